@@ -1,3 +1,4 @@
+import contextlib
 import sqlite3
 import threading
 import time
@@ -101,3 +102,58 @@ def test_a_node_stops_while_its_handler_waits_for_the_write_lock(broker, url, sq
         start = time.monotonic()
     assert time.monotonic() - start < 30  # and not the minute for which the statement may wait
     blocker.close()
+
+
+@pytest.mark.parametrize("store", ["sqlite"])
+@pytest.mark.parametrize("atomic", [True, False])
+@pytest.mark.parametrize("clause", [" LIMIT 1", "", " WHERE n < 0"], ids=["at rest", "half read", "running"])
+def test_a_node_that_stops_rolls_back_what_its_handler_has_open(broker, sql, atomic, clause):
+    sql("CREATE TABLE notes (n int)")
+    has_written, may_go_on, is_refused = threading.Event(), threading.Event(), threading.Event()
+    endless = "WITH RECURSIVE up(n) AS (SELECT announce() UNION ALL SELECT n + 1 FROM up) SELECT n FROM up"
+
+    @broker.handler("q", atomic=atomic)
+    def handle(tx, message):
+        connection = tx.connection
+        if not atomic:
+            tx.execute("BEGIN")
+        tx.execute("INSERT INTO notes VALUES (1)")
+        connection.create_function("announce", 0, has_written.set)
+        rows = connection.cursor()
+        with contextlib.suppress(sqlite3.OperationalError):
+            rows.execute(endless + clause).fetchmany(2)
+        may_go_on.wait(60)
+        rows.close()
+        try:
+            connection.execute("INSERT INTO notes VALUES (1)")
+        except sqlite3.Error:
+            is_refused.set()
+
+    broker.post("q")
+    with broker.running(grace=0.05):
+        assert has_written.wait(30)
+    try:
+        sql("INSERT INTO notes VALUES (2)")
+    finally:
+        may_go_on.set()
+    assert is_refused.wait(30)
+    assert sql("SELECT n FROM notes") == [(2,)]
+
+
+@pytest.mark.parametrize("store", ["sqlite"])
+@pytest.mark.parametrize(("method", "values"), [("execute", [1]), ("executemany", [[1]])])
+def test_statements_on_the_handlers_connection_wait_for_the_write_lock(broker, url, sql, method, values):
+    sql("CREATE TABLE notes (n int)")
+    blocker, calls = sqlite3.connect(url, check_same_thread=False), []
+
+    @broker.handler("q", atomic=False)
+    def handle(tx, message):
+        calls.append(message)
+        blocker.execute("BEGIN IMMEDIATE")
+        threading.Timer(0.05, blocker.rollback).start()
+        getattr(tx.connection, method)("INSERT INTO notes VALUES (?)", values)
+
+    broker.post("q")
+    broker.run(until_idle=True)
+    blocker.close()
+    assert (len(calls), sql("SELECT n FROM notes")) == (1, [(1,)])

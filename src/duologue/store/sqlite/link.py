@@ -25,6 +25,7 @@ _PRAGMAS = (
     "journal_size_limit = 67108864",
     "cache_size = -8000",
 )
+_SEVER_SECONDS = 0.1
 
 
 def _code(error: BaseException) -> int:
@@ -71,31 +72,52 @@ class Sqlite3Link(Link):
         return Status.OPEN if self.connection.in_transaction else Status.IDLE
 
     def _sever(self) -> None:
-        # Closing it, or a cursor, would free memory that the other thread may be using.
+        """Wait for the other thread's statement, refuse writes from now on, and roll back.
+
+        Closing would free memory that the other thread may be using, and `set_authorizer` would wait holding the GIL.
+        """
+        # Not at once: while a cursor is half read, an interrupt stops every later statement, even ROLLBACK.
+        impatience = threading.Timer(_SEVER_SECONDS, self._interrupt)
+        impatience.start()
+        if not self._roll_back_for_good():
+            impatience.join()  # so that it cannot hit the second try as well
+            self._roll_back_for_good()
+        impatience.cancel()
+        impatience.join()
+
+    def _interrupt(self) -> None:
         with contextlib.suppress(sqlite3.Error):
             self.connection.interrupt()
-            self.connection.set_authorizer(
-                lambda action, name, *_: (
-                    sqlite3.SQLITE_OK
-                    if (action, name) == (sqlite3.SQLITE_TRANSACTION, "ROLLBACK")
-                    else sqlite3.SQLITE_DENY
-                )
-            )
+
+    def _roll_back_for_good(self) -> bool:
+        try:
+            sqlite3.Cursor(self.connection).execute("PRAGMA query_only = ON")
             self.connection.rollback()
+        except sqlite3.Error:
+            return False
+        return True
 
 
 class _Connection(Guarded, sqlite3.Connection):
     """Remembers the application's cursors: one left half read would pin its snapshot under the next user."""
 
     cursors: weakref.WeakSet[sqlite3.Cursor]
+    timeout: float
+    has_busy_handler = False
 
     def cursor(self, *args: Any, **kwargs: Any) -> Any:
+        if not (self.in_transaction or self.has_busy_handler):  # the application will take the write lock itself
+            self.has_busy_handler = True
+            sqlite3.Cursor(self).execute(f"PRAGMA busy_timeout = {int(self.timeout * 1000)}").close()
         cursor = super().cursor(*args, **kwargs)
         self.cursors.add(cursor)
         return cursor
 
     def execute(self, sql: str, parameters: Any = (), /) -> Any:
         return self.cursor().execute(sql, parameters)
+
+    def executemany(self, sql: str, parameters: Any, /) -> Any:
+        return self.cursor().executemany(sql, parameters)
 
     def executescript(self, script: str, /) -> Any:
         self.refuse("executescript(), which commits first,")
@@ -114,9 +136,8 @@ class SqliteLink(Sqlite3Link, OwnLink):
     def __init__(self, path: str, timeout: float) -> None:
         self._path = path
         self._timeout = timeout
-        self._has_busy_handler = False
         self.running = threading.Lock()
-        """Held during each of our statements, so that a fork can wait for it."""
+        """Held during each of our statements, so that a fork or a close can wait for it."""
         try:
             connection = sqlite3.connect(
                 path,
@@ -128,7 +149,7 @@ class SqliteLink(Sqlite3Link, OwnLink):
             )
         except sqlite3.Error as error:
             raise Unavailable(f"cannot open the SQLite database {path}; does its folder exist? ({error})") from error
-        connection.cursors = weakref.WeakSet()
+        connection.cursors, connection.timeout = weakref.WeakSet(), timeout
         super().__init__(connection)
         for pragma in _PRAGMAS:
             self.fetch(Sql(f"PRAGMA {pragma}"))
@@ -164,12 +185,6 @@ class SqliteLink(Sqlite3Link, OwnLink):
             return kind(f"SQLite cannot use {self._path}: {error}; {FREE_SPACE}")
         return StoreError(f"SQLite refused a statement on {self._path}: {error}")
 
-    def execute(self, sql: Any, params: Any) -> Any:
-        if not (self.connection.in_transaction or self._has_busy_handler):
-            self._has_busy_handler = True
-            self.fetch(Sql(f"PRAGMA busy_timeout = {int(self._timeout * 1000)}"))
-        return super().execute(sql, params)
-
     def status(self) -> Status:
         try:
             return Status.OPEN if self.connection.in_transaction else Status.IDLE
@@ -184,8 +199,8 @@ class SqliteLink(Sqlite3Link, OwnLink):
             while connection.cursors:
                 connection.cursors.pop().close()
             connection.row_factory, connection.text_factory, connection.is_guarded = None, str, True
-            if self._has_busy_handler:
-                self._has_busy_handler = False
+            if connection.has_busy_handler:
+                connection.has_busy_handler = False
                 self.fetch(Sql("PRAGMA busy_timeout = 0"))
             return not connection.in_transaction and connection.isolation_level is None
         except sqlite3.ProgrammingError:  # the application closed it
@@ -198,13 +213,15 @@ class SqliteLink(Sqlite3Link, OwnLink):
         return self.is_lost or is_disk_fault(error)
 
     def sever(self) -> None:
-        was_lost, self.is_lost, self.connection.is_guarded = self.is_lost, True, False
-        with self.running, contextlib.suppress(sqlite3.Error):  # so that it is not closed under us
-            # Its statement may be waiting for another thread, and `set_authorizer` waits for it while holding the GIL.
-            if self._has_busy_handler or was_lost:
-                self.connection.interrupt()
-            else:
+        def unless_closing() -> None:
+            with self.running:
                 self._sever()
+
+        self.is_lost, self.connection.is_guarded = True, False
+        # On a thread, because no interrupt ends a statement's wait for the write lock.
+        severing = threading.Thread(target=unless_closing, name="duologue-sever", daemon=True)
+        severing.start()
+        severing.join(2 * _SEVER_SECONDS)
 
     def close(self) -> None:
         if self not in inherited:
