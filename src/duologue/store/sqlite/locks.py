@@ -105,20 +105,26 @@ class Turnstile:
                 "this thread or task already holds SQLite's write lock in another transaction, and would wait for "
                 "itself; use that transaction's own verbs (tx.post, not broker.post)"
             )
-        self._pass((self._side_gate, self._thread_gate) if gives_way else (self._thread_gate,))
-
-    def _pass(self, gates: "tuple[threading.Lock, ...]") -> None:
-        if not (lock := gates[0] if gates else self._writing).acquire(blocking=False):
-            self._wait_for(lock)
-        if not gates:
-            self._writer = actor()
+        if not gives_way:
+            self._pass()
             return
+        self._take(self._side_gate)
         try:
-            self._pass(gates[1:])
+            self._pass()
         finally:
-            gates[0].release()
+            self._side_gate.release()
 
-    def _wait_for(self, lock: threading.Lock) -> None:
+    def _pass(self) -> None:
+        self._take(self._thread_gate)
+        try:
+            self._take(self._writing)
+            self._writer = actor()
+        finally:
+            self._thread_gate.release()
+
+    def _take(self, lock: threading.Lock) -> None:
+        if lock.acquire(blocking=False):
+            return
         # Waking up loses our place in the line, so only a caller that can give up does it.
         start, spell = time.monotonic(), min(self._timeout, _GLANCE_SECONDS) if gives_up.get() else self._timeout
         while not lock.acquire(timeout=spell):
