@@ -89,8 +89,13 @@ class Choice:
             rows = yield Sql(_WINDOW, (self._want.queue_id, size, offset))
             if (yield from self._consider(rows)) or len(rows) < size:
                 return False
-            offset, size = offset + size, max(32, self._want.groups)
+            offset, size = offset + size, max(32, self._groups_needed())
         return True
+
+    def _groups_needed(self) -> int:
+        """As many more as should fill the batch, if they are as deep as those so far."""
+        want, taken = self._want, len(self._messages)
+        return min(want.groups, (want.limit - taken) * self._groups // taken) if taken else want.groups
 
     def _hop(self) -> Op[None]:
         """Deep groups fill the window. Go from group to group instead, from a random place and once around."""
