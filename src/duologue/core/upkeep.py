@@ -26,7 +26,7 @@ from duologue.store.upkeep import Agenda
 BATCH = 200
 PASS_SECONDS = 0.1
 TIDY_SECONDS = 5.0
-PASSES_AFTER_RECEIPT = 3  # a floor rises two passes after the mark that it rises to
+PASSES_AFTER_RECEIPT = 3  # beside open transactions, a floor rises two passes after the mark that it rises to
 HANG_UP_SECONDS = 2.0  # for the caller of a request to end it, before we assume that it has died
 LIFETIME_EXPIRED = Refuse(8489, OUTLIVED)
 

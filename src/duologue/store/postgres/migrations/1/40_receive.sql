@@ -101,26 +101,6 @@ BEGIN
     END LOOP;
 END $$;
 
-CREATE FUNCTION duologue.take_posts(p_queue int, p_groups uuid[], p_floor bigint, p_now float8, p_limit int)
-RETURNS SETOF duologue.taken LANGUAGE plpgsql AS $$
-BEGIN
-    RETURN QUERY
-    WITH chosen AS (
-        SELECT ARRAY(
-            SELECT p.ctid FROM unnest(p_groups) g, LATERAL (
-                SELECT m.ctid FROM duologue.message m
-                WHERE m.queue_id = p_queue AND m.group_id = g AND m.rank = 0 AND m.id >= p_floor
-                  AND m.handle IS NULL AND coalesce(m.expires_at > p_now, true)
-                ORDER BY m.id LIMIT p_limit) p
-            LIMIT p_limit) AS rows
-    ), gone AS (
-        DELETE FROM duologue.message m WHERE m.ctid = ANY((SELECT rows FROM chosen)::tid[]) RETURNING m.*
-    )
-    SELECT m.id, m.group_id::text, m.rank, m.priority, m.message_id::text, m.service_id, NULL::text, m.contract_id,
-           m.sequence, m.type, m.key, m.headers, m.origin, m.enqueued_at, m.attempts, m.body
-    FROM gone m ORDER BY array_position(p_groups, m.group_id), m.id;
-END $$;
-
 -- A dialog's first messages: a timer, then an error, then the rest. They are found by handle and not by group, since
 -- one that was sent while the dialog moved still names the old group.
 CREATE FUNCTION duologue.dialog_front(p_handle uuid, p_floor bigint, p_limit int)
@@ -270,7 +250,19 @@ BEGIN
         END LOOP;
 
         IF cardinality(v_posts) > 0 THEN
-            RETURN QUERY SELECT * FROM duologue.take_posts(p_queue, v_posts, v_floor, v_now, v_left);
+            RETURN QUERY
+            WITH gone AS (
+                DELETE FROM duologue.message m WHERE m.ctid = ANY(ARRAY(
+                    SELECT p.ctid FROM unnest(v_posts) g, LATERAL (
+                        SELECT m.ctid FROM duologue.message m
+                        WHERE m.queue_id = p_queue AND m.group_id = g AND m.rank = 0 AND m.id >= v_floor
+                          AND m.handle IS NULL AND coalesce(m.expires_at > v_now, true)
+                        ORDER BY m.id LIMIT v_left) p
+                    LIMIT v_left))
+                RETURNING m.*)
+            SELECT m.id, m.group_id::text, m.rank, m.priority, m.message_id::text, m.service_id, NULL::text, m.contract_id,
+                   m.sequence, m.type, m.key, m.headers, m.origin, m.enqueued_at, m.attempts, m.body
+            FROM gone m ORDER BY array_position(v_posts, m.group_id), m.id;
             GET DIAGNOSTICS v_count = ROW_COUNT;
             v_left := v_left - v_count;
         END IF;

@@ -23,6 +23,10 @@ BEGIN
         v_floor.mark_id := v_floor.settled_id;
         v_floor.mark_xid := '0';
     END IF;
+    IF pg_snapshot_xmin(pg_current_snapshot()) >= v_xid THEN  -- nothing older is running, so a new mark has settled already
+        v_floor.mark_id := v_next_id;
+        v_floor.mark_xid := '0';
+    END IF;
     -- A long transaction matters only if it has written to the table of messages, whose lock it then holds.
     -- Listing the locks is not free, so it waits until there is something to gain.
     IF v_floor.mark_xid < pg_snapshot_xmin(pg_current_snapshot()) OR v_next_id - v_floor.settled_id > 1000 AND NOT EXISTS (
