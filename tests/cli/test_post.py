@@ -70,15 +70,9 @@ def test_lines_are_posted_in_order(on, billing):
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"])
 def test_lines_are_the_same_however_the_file_was_saved(encoding, ending):
     assert read(TEXT.replace("\n", ending).encode(encoding)) == LINES
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
-@pytest.mark.parametrize("padding", [inputs.BLOCK_BYTES - 5, inputs.BLOCK_BYTES - 4, 3 * inputs.BLOCK_BYTES])
-def test_the_first_accent_may_come_late_or_straddle_a_block(encoding, padding):
-    assert read(("x" * padding + "\n" + TEXT).encode(encoding))[1:] == LINES
 
 
 def test_utf8_is_never_taken_for_anything_else():
@@ -90,7 +84,6 @@ def test_utf8_is_never_taken_for_anything_else():
 
 def test_memory_does_not_grow_with_the_file():
     file = io.BytesIO(("é" + "x" * 400 + "\n").encode() * 25_000)
-    read("é".encode())  # so that the import is not measured
     tracemalloc.start()
     try:
         count = sum(map(len, inputs.chunks(inputs.lines(file, inputs.encoding_of(file)))))
@@ -102,11 +95,11 @@ def test_memory_does_not_grow_with_the_file():
 
 
 @on_sqlite
-def test_an_encoding_can_be_named(on, billing):
-    data = "one\ntwo\n".encode("utf-16-le")
-    assert "--encoding utf-16-le" in on("post", "billing", stdin=data).error
-    assert on("post", "billing", "--encoding", "utf-16-le", stdin=data).status == 0
-    assert bodies(billing) == ["one", "two"]
+def test_a_code_page_is_named_and_never_guessed(on, billing):
+    data = "Łódź\nPlzeň\n".encode("cp1250")
+    assert "--encoding" in on("post", "billing", stdin=data).error
+    assert on("post", "billing", "--encoding", "cp1250", stdin=data).status == 0
+    assert bodies(billing) == ["Łódź", "Plzeň"]
 
 
 def test_a_bad_line_posts_nothing_or_says_how_many(on, billing):

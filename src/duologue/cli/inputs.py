@@ -6,14 +6,13 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
+from json import detect_encoding
 from pathlib import Path
 from typing import IO
 
 from duologue.core.arguments import BATCH_ROWS, MAX_BODY_BYTES
 from duologue.errors import InvalidArgument, LimitExceeded
 
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # where several fit, the first is meant
-BLOCK_BYTES = 1 << 16
 CHUNK_CHARACTERS = 4 << 20
 _TOO_LONG = f"is over {MAX_BODY_BYTES >> 20} MiB, the limit for a body"
 
@@ -55,20 +54,9 @@ def complete(file: IO[bytes]) -> Iterator[IO[bytes]]:
 
 
 def encoding_of(file: IO[bytes]) -> str:
-    from charset_normalizer import from_bytes
-
-    # A sample in place of a huge file: it starts where plain ASCII ends, and stops between two characters.
-    start, sample = file.tell(), bytearray()
-    while (is_plain := sample.isascii()) or not sample[-2:].isascii():
-        if not (block := file.read(BLOCK_BYTES)):
-            break
-        sample[0 if is_plain else len(sample) :] = block
-    file.seek(start)
-    # Bodies need not look like prose, so no reading is dropped for being messy.
-    matches = from_bytes(bytes(sample), cp_isolation=ENCODINGS, threshold=float("inf"), preemptive_behaviour=False)
-    if not matches:
-        raise InvalidArgument("the input is not text; post it as one body with --file, or name its --encoding")
-    return min((match.encoding for match in matches), key=ENCODINGS.index)
+    head = file.read(4)
+    file.seek(-len(head), io.SEEK_CUR)
+    return detect_encoding(head)
 
 
 def lines(file: IO[bytes], encoding: str) -> Iterator[tuple[int, str]]:
@@ -93,7 +81,10 @@ def lines(file: IO[bytes], encoding: str) -> Iterator[tuple[int, str]]:
                 yield number, line
     except UnicodeError:
         where = f" somewhere after line {number:,}" if number else ""
-        raise InvalidArgument(f"the input is not {encoding} text{where}; mend it, or name its --encoding") from None
+        raise InvalidArgument(
+            f"the input is not {encoding} text{where}; name its --encoding, such as cp1252 for Western Windows, or "
+            "post a binary file with --file"
+        ) from None
     finally:
         if not file.closed:
             text.detach()

@@ -1,6 +1,6 @@
 """The certificate with which a command serves TLS."""
 
-import io
+from json import detect_encoding
 from pathlib import Path
 from typing import Annotated
 
@@ -20,11 +20,11 @@ Key = Annotated[Path | None, typer.Option(metavar="FILE", help="Its key, unless 
 
 def _pem(path: Path) -> str:
     with inputs.opened(str(path)) as file:
-        data = io.BytesIO(file.read(MAX_PEM_BYTES))
-    try:
-        return "".join(f"{line}\n" for _, line in inputs.lines(data, inputs.encoding_of(data)))
-    except InvalidArgument:
-        raise InvalidArgument(f"{path} is not in PEM form; `openssl pkcs12 -nodes` converts a .pfx file") from None
+        data = file.read(MAX_PEM_BYTES)
+    text = data.decode(detect_encoding(data), "replace")
+    if "-----BEGIN" not in text:
+        raise InvalidArgument(f"{path} is not in PEM form; `openssl pkcs12 -nodes` converts a .pfx file")
+    return "".join(f"{line}\n" for line in text.splitlines() if line.strip())
 
 
 def load(certificate: Path | None, key: Path | None, host: str) -> tuple[Path, str]:

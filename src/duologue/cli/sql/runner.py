@@ -1,7 +1,6 @@
 """Reading scripts, and running or checking their batches."""
 
 import contextlib
-import io
 import signal
 import threading
 from collections.abc import Iterable, Iterator
@@ -14,18 +13,19 @@ from duologue.tsql.checking import check
 from duologue.tsql.scripts import Batch, Script
 
 MAX_SCRIPT_BYTES = 1 << 28
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # where several fit, the first is meant
 
 
 def read(name: str) -> str:
+    from charset_normalizer import from_bytes
+
     with inputs.opened(name) as file:
         data = file.read(MAX_SCRIPT_BYTES + 1)
     if len(data) > MAX_SCRIPT_BYTES:
         raise LimitExceeded(f"{name} is over {MAX_SCRIPT_BYTES >> 20} MiB, the limit for a script; split it")
-    try:
-        text = data.decode(inputs.encoding_of(io.BytesIO(data)) if data else "utf-8")
-    except (InvalidArgument, UnicodeError):
-        text = "\0"
-    if "\0" in text:
+    # A script does not look like prose, so no reading is dropped for being messy.
+    readings = from_bytes(data, cp_isolation=ENCODINGS, threshold=float("inf"), preemptive_behaviour=False)
+    if not readings or "\0" in (text := str(min(readings, key=lambda each: ENCODINGS.index(each.encoding)))):
         raise InvalidArgument(f"{name} is not text in UTF-8, in Windows-1252, or in UTF-16 with a byte order mark")
     return text
 
