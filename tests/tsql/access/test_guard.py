@@ -189,6 +189,23 @@ def test_the_views_hide_what_is_not_ones_own(app):
     assert app.column("SELECT session_id FROM sys.dm_exec_sessions") == [app.session.id]
 
 
+def test_rows_are_counted_only_for_one_who_may_see_their_table_or_queue(tsql, app, broker):
+    broker.create_queue("FromPython")
+    tsql(f"{DIALOG} SEND ON CONVERSATION @h CREATE TABLE Bills (n int IDENTITY(7, 1)) CREATE SEQUENCE Tickets")
+    counts = "SELECT DISTINCT rows FROM sys.partitions"
+    stats = "SELECT DISTINCT row_count FROM sys.dm_db_partition_stats"
+    for view in ("partitions", "dm_db_partition_stats", "internal_tables", "service_queues", "sequences"):
+        assert app(f"SELECT * FROM sys.{view}") == [], view
+    assert app("SELECT name FROM sys.objects WHERE type <> 'S'") == []
+    assert app.attempt("EXEC sp_spaceused 'Inbox'") == [50000]
+    assert app.value("IDENT_CURRENT('Bills')") is None
+    tsql("GRANT RECEIVE ON Inbox TO app")
+    assert (app.column(counts), app(stats), app.column("SELECT name FROM sys.service_queues")) == ([1], [], ["Inbox"])
+    tsql("GRANT VIEW DATABASE STATE TO app GRANT SELECT ON Bills TO app")
+    assert sorted(app.column(counts)) == sorted(app.column(stats)) == [0, 1, 2]  # the dialog has two endpoints
+    assert app.value("IDENT_CURRENT('Bills')") == 7
+
+
 def test_not_even_an_administrator_reaches_our_tables_or_the_hosts(tsql, url, tmp_path):
     (secret := tmp_path / "secret.txt").write_text("hidden")
     tsql("CREATE TABLE Own (n int)")

@@ -11,7 +11,17 @@ from duologue.tsql.access.rights import Standing, standing
 from duologue.tsql.databases import Database
 from duologue.tsql.principals import SERVER_CLASSES
 from duologue.tsql.storage.catalog import Catalog
-from duologue.tsql.storage.objects import Entry, Login, Module, Permission, ServerMembership, Synonym, Table
+from duologue.tsql.storage.objects import (
+    Entry,
+    Login,
+    Module,
+    Permission,
+    QueueSettings,
+    Sequence,
+    ServerMembership,
+    Synonym,
+    Table,
+)
 from duologue.tsql.values.collation import fold
 
 if TYPE_CHECKING:
@@ -31,13 +41,23 @@ def _held(session: Session, database: Database) -> Standing | None:
 
 def _shows(held: Standing, entry: Entry) -> bool:
     server, rights = held.server, held.database
-    if isinstance(entry, Table | Module | Synonym):
+    if isinstance(entry, Table | Module | Synonym | Sequence | QueueSettings):
         return rights.knows(rights.object(entry))
     if isinstance(entry, Login | ServerMembership) or (isinstance(entry, Permission) and entry.kind in SERVER_CLASSES):
         return (
             fold(entry.name) in server.names or server.holds("ALTER ANY LOGIN") or server.holds("VIEW ANY DEFINITION")
         )
     return not isinstance(entry, Permission) or fold(entry.name) in rights.names or rights.holds("VIEW DEFINITION")
+
+
+def shows(session: Session, database: Database, entry: Entry) -> bool:
+    return (held := _held(session, database)) is None or _shows(held, entry)
+
+
+def shows_state(session: Session, database: Database) -> bool:
+    """Whether it may know figures that cover the whole database."""
+    held = _held(session, database)
+    return held is None or held.server.holds("VIEW SERVER STATE") or held.database.holds("VIEW DATABASE STATE")
 
 
 def catalog(session: Session, database: Database, whole: Catalog) -> Catalog:
@@ -65,6 +85,8 @@ def records(session: Session, database: Database, view: str, found: Iterable[Rec
         ]
         keys = {key for service in own for key in (service.id, service.name)}
         return [record for record in found if record.get("service_id", record.get("from_service_name")) in keys]
+    if view.startswith("dm_db_"):
+        return found if shows_state(session, database) else []
     if view.startswith("dm_") and not server.holds("VIEW SERVER STATE"):
         is_owner = rights.holds("VIEW DATABASE STATE") and view.startswith("dm_broker")
         return [

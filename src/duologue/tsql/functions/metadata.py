@@ -168,6 +168,8 @@ def _ident_current(frame: Frame, text: str) -> Decimal | None:
     found = _find(frame, text)
     if found is None or not isinstance(table := found.entry, Table) or table.identity is None:
         return None
+    if not visibility.shows(frame.session, found.database, table):
+        return None
     last = HostRows(found.database, table).last_identity(frame.session.work)
     return Decimal((table.columns[table.identity].identity or (1,))[0] if last is None else last)
 

@@ -5,9 +5,7 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import Any
 
-from duologue.store.fixed import FIRST_USER_ID
-from duologue.store.objects import Queue
-from duologue.tsql import names, principals
+from duologue.tsql import principals
 from duologue.tsql.statements.objects import validated_types
 from duologue.tsql.storage.objects import Ownership, QueueSettings, SchemaCollection
 from duologue.tsql.values.dates import EPOCH
@@ -137,20 +135,18 @@ def _procedure(queue: QueueSettings) -> str | None:
 )
 def _queues(look: Look) -> Iterator[Record]:
     catalog = look.catalog
-    for queue in sorted(look.broker.all(Queue), key=lambda each: each.id):
-        settings = names.queue_settings(catalog, queue)
+    for queue, settings in sorted(look.queues, key=lambda pair: pair[0].id):
         user = settings.execute_as and principals.find_user(catalog, settings.execute_as)
-        if queue.id >= FIRST_USER_ID:
-            yield objects.described(catalog, settings, "SQ") | {
-                "max_readers": settings.max_readers,
-                "activation_procedure": _procedure(settings),
-                "execute_as_principal_id": -2 if user == "" else user and user.id,
-                "is_activation_enabled": settings.is_active,
-                "is_receive_enabled": queue.status and not queue.is_paused,
-                "is_enqueue_enabled": queue.status,
-                "is_retention_enabled": queue.retention,
-                "is_poison_message_handling_enabled": queue.poison != "off",
-            }
+        yield objects.described(catalog, settings, "SQ") | {
+            "max_readers": settings.max_readers,
+            "activation_procedure": _procedure(settings),
+            "execute_as_principal_id": -2 if user == "" else user and user.id,
+            "is_activation_enabled": settings.is_active,
+            "is_receive_enabled": queue.status and not queue.is_paused,
+            "is_enqueue_enabled": queue.status,
+            "is_retention_enabled": queue.retention,
+            "is_poison_message_handling_enabled": queue.poison != "off",
+        }
 
 
 def _in_every_database(look: Look, name: str, columns: str) -> Iterator[dict[str, Any]]:
@@ -168,7 +164,9 @@ def _monitors(look: Look) -> Iterator[Record]:
     """A node's idle readers wait on the queue too, but no task of a procedure's is running then."""
     waits = [place for each in list(look.session.server.sessions) if (place := each.waiting_on)]
     for each in look.everywhere():
-        active = {queue.id for queue in each.catalog.all(QueueSettings) if queue.is_active}
+        look.session.work.refresh(each.database)
+        whole = look.session.work.catalog(each.database)
+        active = {queue.id for queue in whole.all(QueueSettings) if queue.is_active}
         for record in each.fetch("dm_broker_queue_monitors", [column.name for column in declared(_MONITORS)]):
             if record["queue_id"] in active and record["state"] == "INACTIVE":
                 record["tasks_waiting"] = waits.count((each.database, record["queue_id"]))

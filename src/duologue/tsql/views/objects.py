@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from duologue.store.fixed import FIRST_USER_ID
-from duologue.store.objects import Queue
 from duologue.tsql import names, principals, routines
 from duologue.tsql.storage.catalog import Catalog
 from duologue.tsql.storage.objects import (
@@ -92,7 +90,7 @@ def everything(look: Look) -> Iterator[Record]:
     catalog = look.catalog
     for id, name in enumerate(BASE_TABLES, _BASE_IDS):
         yield described(catalog, Entry(name=name, schema="sys", id=id), "S") | {"is_ms_shipped": True}
-    queues = [names.queue_settings(catalog, queue) for queue in look.broker.all(Queue) if queue.id >= FIRST_USER_ID]
+    queues = [settings for _, settings in look.queues]
     for entry in [*queues, *catalog.all(Table), *catalog.all(Module), *catalog.all(Synonym), *catalog.all(Sequence)]:
         record = described(catalog, entry, kind_of(entry))
         yield record

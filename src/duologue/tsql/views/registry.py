@@ -11,12 +11,15 @@ from msgspec.structs import replace
 
 from duologue.core.catalog import Catalog as BrokerCatalog
 from duologue.store.effects import Sql
+from duologue.store.fixed import FIRST_USER_ID
+from duologue.store.objects import Queue
+from duologue.tsql import names
 from duologue.tsql.access import visibility
 from duologue.tsql.errors import Unsupported
 from duologue.tsql.events import Column
 from duologue.tsql.frame import Row
 from duologue.tsql.storage.catalog import Catalog
-from duologue.tsql.storage.objects import Module
+from duologue.tsql.storage.objects import Module, QueueSettings
 from duologue.tsql.storage.rows import MemoryRows, Scan
 from duologue.tsql.syntax.tree import Name
 from duologue.tsql.values import dates, types
@@ -61,6 +64,13 @@ class Look(NamedTuple):
             return seen
         tables = [replace(rows.table, id=id, name=_listed(rows.table.name)) for id, rows in self.temporaries.items()]
         return Catalog(seen.version, [*seen.entries.values(), *tables])
+
+    @property
+    def queues(self) -> list[tuple[Queue, QueueSettings]]:
+        session, database = self.session, self.database
+        whole = session.work.catalog(database)  # a hidden queue's settings say who may see it
+        found = [(each, names.queue_settings(whole, each)) for each in self.broker.all(Queue)]
+        return [pair for pair in found if pair[0].id >= FIRST_USER_ID and visibility.shows(session, database, pair[1])]
 
     def text(self, module: Module) -> str | None:
         return visibility.text(self.session, self.database, module)

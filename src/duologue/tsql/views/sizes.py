@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from duologue.store.effects import Sql
+from duologue.tsql.access import visibility
 from duologue.tsql.storage.host import host_name
 from duologue.tsql.storage.objects import Table
 from duologue.tsql.storage.rows import Scan
@@ -32,7 +33,7 @@ def _partitions(look: Look) -> Iterator[Record]:
         if each["type"] == "IT":
             [found] = look.fetch("queue_messages", ["count(*)"], {"queue_id": each["parent_object_id"]})
             count, indexes = found["count(*)"], [1, 2]
-        elif each["type"] == "S":
+        elif each["type"] == "S" and visibility.shows_state(look.session, look.database):
             [found] = look.fetch(objects.BASE_TABLES[each["name"]], ["count(*)"])
             count, indexes = found["count(*)"], [1]
         elif each["type"] == "U":
