@@ -13,7 +13,7 @@ from duologue.core.security.certificates import read_source
 from duologue.errors import InvalidArgument
 from duologue.node.network.peers import PeerInfo
 
-MAX_INPUT_BYTES = 200_000
+MAX_INPUT_BYTES = 1 << 20  # more than the longest invitation in UTF-16
 
 Services: TypeAlias = Annotated[
     list[str] | None,

@@ -39,7 +39,7 @@ from duologue.wire import codec
 from duologue.wire.frames import PEER_NAME, Goodbye, Join, Name, PeerName, Ready, Uuid
 
 PREFIX = "duologue1-"
-MAX_INVITATION = 50_000
+MAX_INVITATION = 300_000  # room for the most services, with the longest names, on both sides
 MAX_SERVICES = 100
 UNREACHABLE = (9754, 9783, 28080)  # the last: too busy to log us in
 
