@@ -116,7 +116,7 @@ LARGE = {
     "groups": (arguments.MAX_GROUPS, _multicast),
     "views": (scope.MAX_VIEW_NESTING, _t_sql(_views)),
     "batch": (lexer.MAX_BATCH_LENGTH, _t_sql(lambda n: f"SELECT LEN('{'x' * (n - 14)}')")),
-    "tokens": (lexer.MAX_TOKENS - 1, _t_sql(lambda n: "PRINT 1 " * (n // 2) + ";" * (n % 2))),
+    "tokens": (lexer.MAX_TOKENS, _t_sql(lambda n: "PRINT 1 " * (n // 2) + ";" * (n % 2))),
     "recursion": (queries.MAX_RECURSION, _t_sql(lambda n: f"{_counting(n)}SELECT n FROM c OPTION (MAXRECURSION 0)")),
     "documents": (
         documents.MAX_DOCUMENTS,

@@ -30,7 +30,7 @@ ROWS = """
     wire.frames:MAX_PARCEL_BYTES core.network.receiver:PARTIAL_BYTES core.network.receiver:PARTIAL_SECONDS
     core.network.switch:INBOX_BYTES
     node.network.links:MAX_WAITING_BYTES
-    cli.sql.runner:MAX_SCRIPT_BYTES
+    cli.sql.runner:MAX_SCRIPT_BYTES tsql.scripts:MAX_BATCH_LINES
     tsql.syntax.lexer:MAX_BATCH_LENGTH tsql.syntax.lexer:MAX_TOKENS
     tsql.scripts:MAX_INCLUDE_DEPTH tsql.scripts:MAX_INCLUDES
     tsql.syntax.tokens:MAX_NESTING

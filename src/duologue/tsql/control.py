@@ -6,7 +6,9 @@ for as long as those stay the same.
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from duologue.errors import Error
@@ -25,6 +27,8 @@ from duologue.tsql.values.types import SqlType
 
 BREAK, CONTINUE, RETURN = "BREAK", "CONTINUE", "RETURN"
 """A statement gives None, or one of these, or the label that it goes to."""
+MAX_PLANS = 1000
+"""How many plans a program keeps. Each takes kilobytes, and most statements of a long batch run once."""
 
 
 class _Plan(NamedTuple):
@@ -32,6 +36,52 @@ class _Plan(NamedTuple):
     checks: Sequence[Callable[[Frame], bool]]
     accesses: Sequence[Access]
     run: Run
+
+
+@dataclass(slots=True)
+class _Step:
+    """One statement. It is not a closure, which would take several times the memory."""
+
+    program: Program
+    line: int
+    build: Callable[[Context, Any], Run]
+    node: t.Node
+    rowcount: int | None
+    keeps_error: bool = False
+    is_setting: bool = False
+    plan: _Plan | None = None
+
+    def run(self, frame: Frame) -> Any:
+        session, plan = frame.session, self.plan
+        work = session.work
+        try:
+            if session.is_cancelled:
+                raise Cancelled("the batch was cancelled")
+            if session.options.noexec and not self.is_setting:
+                return None
+            if plan is None or plan.database is not session.database or (plan.checks and not _holds(plan, frame)):
+                context = self.program.context(frame)
+                context.is_planning = True
+                run = self.build(context, self.node)
+                context.is_planning = False
+                plan = _Plan(context.database, context.checks, context.accesses, run)
+                self.program.keep(self, plan)
+            if plan.accesses:
+                authorize(frame, plan.accesses)
+            session.line = self.line
+            result = plan.run(frame)
+            if frame.memo:
+                frame.memo.clear()
+            if not (work.count or work.nested) and (work.open or work.undo):
+                work.finish()
+        except (Error, RecursionError) as error:
+            frame.memo.clear()
+            return failures.handle(frame, error, self.line)
+        if self.rowcount is not None:
+            session.rowcount = self.rowcount
+        if not self.keeps_error:
+            session.error = 0
+        return result
 
 
 class Program:
@@ -47,6 +97,7 @@ class Program:
         self._module = module
         self._fired = fired
         self._returns = returns
+        self._planned: deque[_Step] = deque()
         self._run = self._block(body)
 
     def run(self, frame: Frame) -> None:
@@ -56,50 +107,12 @@ class Program:
     def context(self, frame: Frame) -> Context:
         return Context(frame.session, self.variables, self._module, self._fired)
 
-    def _step(
-        self,
-        line: int,
-        build: Callable[[Context], Run],
-        rowcount: int | None,
-        *,
-        keeps_error: bool = False,
-        is_setting: bool = False,
-    ) -> Run:
-        known: _Plan | None = None
-
-        def step(frame: Frame) -> Any:
-            nonlocal known
-            session, plan = frame.session, known
-            work = session.work
-            try:
-                if session.is_cancelled:
-                    raise Cancelled("the batch was cancelled")
-                if session.options.noexec and not is_setting:
-                    return None
-                if plan is None or plan.database is not session.database or (plan.checks and not _holds(plan, frame)):
-                    context = self.context(frame)
-                    context.is_planning = True
-                    run = build(context)
-                    context.is_planning = False
-                    plan = known = _Plan(context.database, context.checks, context.accesses, run)
-                if plan.accesses:
-                    authorize(frame, plan.accesses)
-                session.line = line
-                result = plan.run(frame)
-                if frame.memo:
-                    frame.memo.clear()
-                if not (work.count or work.nested) and (work.open or work.undo):
-                    work.finish()
-            except (Error, RecursionError) as error:
-                frame.memo.clear()
-                return failures.handle(frame, error, line)
-            if rowcount is not None:
-                session.rowcount = rowcount
-            if not keeps_error:
-                session.error = 0
-            return result
-
-        return step
+    def keep(self, step: _Step, plan: _Plan) -> None:
+        if step.plan is None:
+            self._planned.append(step)
+            if len(self._planned) > MAX_PLANS:
+                self._planned.popleft().plan = None
+        step.plan = plan
 
     def _statement(self, node: t.Statement) -> Run:
         match node:
@@ -111,21 +124,15 @@ class Program:
                 return self._while(node)
             case t.Try():
                 return self._try(node)
-            case t.Jump(target=target):
-                return self._step(node.line, lambda context: lambda frame: target, 0)
+            case t.Jump():
+                return _Step(self, node.line, _jump, node, 0).run
             case t.Return():
-                return self._return(node)
+                return _Step(self, node.line, self._return, node, 1).run
         if isinstance(node, t.Command):
             registry.vet(node)
         action = COMMANDS[node.verb] if isinstance(node, t.Command) else ACTIONS[type(node)]
-        build = action.build
-        return self._step(
-            node.line,
-            lambda context: build(context, node),
-            action.rowcount,
-            keeps_error=action.keeps_error,
-            is_setting=action is COMMANDS["SET"],
-        )
+        is_setting = action is COMMANDS["SET"]
+        return _Step(self, node.line, action.build, node, action.rowcount, action.keeps_error, is_setting).run
 
     def _block(self, node: t.Block) -> Run:
         steps: list[Run] = []
@@ -155,12 +162,7 @@ class Program:
 
     def _test(self, line: int, condition: t.Expr) -> Run:
         """True or False; or None if it failed, and its whole statement is to be skipped."""
-
-        def build(context: Context) -> Run:
-            test = scalars.value(context, condition).run
-            return lambda frame: test(frame) is True
-
-        return self._step(line, build, 0)
+        return _Step(self, line, _condition, condition, 0).run
 
     def _if(self, node: t.If) -> Run:
         branches = [(self._test(line, condition), self._statement(body)) for line, condition, body in node.branches]
@@ -208,19 +210,25 @@ class Program:
 
         return run
 
-    def _return(self, node: t.Return) -> Run:
-        def build(context: Context) -> Run:
-            if node.value is None:
-                return lambda frame: RETURN
-            read = scalars.value(context, t.Cast(node.value, self._returns or SqlType("int"))).run
+    def _return(self, context: Context, node: t.Return) -> Run:
+        if node.value is None:
+            return lambda frame: RETURN
+        read = scalars.value(context, t.Cast(node.value, self._returns or SqlType("int"))).run
 
-            def run(frame: Frame) -> str:
-                frame.result = read(frame)
-                return RETURN
+        def run(frame: Frame) -> str:
+            frame.result = read(frame)
+            return RETURN
 
-            return run
+        return run
 
-        return self._step(node.line, build, 1)
+
+def _jump(context: Context, node: t.Jump) -> Run:
+    return lambda frame: node.target
+
+
+def _condition(context: Context, node: t.Expr) -> Run:
+    test = scalars.value(context, node).run
+    return lambda frame: test(frame) is True
 
 
 def _holds(plan: _Plan, frame: Frame) -> bool:

@@ -8,10 +8,12 @@ from typing import NamedTuple
 from duologue.errors import InvalidArgument
 from duologue.tsql.syntax.lexer import MAX_BATCH_LENGTH
 
+MAX_BATCH_LINES = 1_000_000
 MAX_INCLUDE_DEPTH = 16
 MAX_INCLUDES = 10_000
 
-_GO = re.compile(r"\s*go(?:\s+(\d{1,9}))?\s*;?\s*(?:--.*|/\*.*\*/\s*)?", re.IGNORECASE)
+_LINE = re.compile(r"(?:\A|\r\n?|\n)([^\r\n]*)")
+_GO = re.compile(r"\s*+go(?:\s++(\d{1,9}))?\s*+;?\s*+(?:--.*|/\*.*\*/\s*)?", re.IGNORECASE)
 _COMMAND = re.compile(r"\s*(?::([a-z]+)\b|(exit|quit)[\s;]*$|(!!))(.*)", re.IGNORECASE)
 _VARIABLE = re.compile(r"\$\(([\w-]+)\)")
 _OPENING = re.compile(r"""--|/\*|['"\[]""")
@@ -64,9 +66,9 @@ class Script:
         yield from self.finish()
 
     def feed(self, text: str, source: str, first_line: int = 1, depth: int = 0) -> Iterator[Batch]:
-        lines = re.split(r"\r\n|\r|\n", text.removeprefix("\ufeff").removesuffix("\n").removesuffix("\r"))
-        for number, line in enumerate(lines, first_line):
-            place = Place(source, number)
+        lines = _LINE.finditer(text.removeprefix("\ufeff").removesuffix("\n").removesuffix("\r"))
+        for number, found in enumerate(lines, first_line):
+            line, place = found[1], Place(source, number)
             if not self._open and (go := _GO.fullmatch(self._expand(line, place) if "$(" in line else line)):
                 yield from self.finish(int(go[1] or 1))
             elif not self._open and (command := _COMMAND.match(line)):
@@ -85,20 +87,21 @@ class Script:
         self._track(line)
         self._lines.append(line)
         self._places.append(place)
-        self._length += len(line) + 1
-        if self._length > MAX_BATCH_LENGTH:
-            raise InvalidArgument(
-                f"{place}: the batch is longer than {MAX_BATCH_LENGTH:,} characters; split it with GO"
-            )
+        self._length += len(line) + (len(self._lines) > 1)
+        if self._length > MAX_BATCH_LENGTH or len(self._lines) > MAX_BATCH_LINES:
+            limit = f"{MAX_BATCH_LENGTH:,} characters or {MAX_BATCH_LINES:,} lines"
+            raise InvalidArgument(f"{place}: the batch is longer than {limit}; split it with GO")
 
     def _expand(self, line: str, place: Place) -> str:
+        comment = line.find("--")
+
         def value(found: re.Match[str]) -> str:
             if (text := self.variables.get(found[1].casefold())) is not None:
                 self._expanded += len(text)
                 if self._expanded > MAX_BATCH_LENGTH:
                     raise InvalidArgument(f"{place}: the variables expand to over {MAX_BATCH_LENGTH:,} characters")
                 return text
-            if "--" in line[: found.start()] or self._open[-1:] == ["/*"]:
+            if 0 <= comment < found.start() or self._open[-1:] == ["/*"]:
                 return found[0]
             raise InvalidArgument(
                 f"{place}: the scripting variable {found[1]!r} is not defined; give -v {found[1]}=VALUE, or -x"

@@ -7,7 +7,7 @@ from msgspec import Struct
 from duologue.tsql.errors import Ends, SqlError
 
 MAX_BATCH_LENGTH = 2**26
-MAX_TOKENS = 2_000_000
+MAX_TOKENS = 500_000
 MAX_NAME_LENGTH = 128
 
 STRING = r"'[^']*+(?:''[^']*+)*+'"
@@ -58,7 +58,7 @@ def tokenize(text: str) -> list[Token]:
         raise syntax_error(8631, f"The batch is longer than {MAX_BATCH_LENGTH:,} characters; split it with GO.", 1)
     tokens: list[Token] = []
     position, line, counted = 0, 1, 0
-    while len(tokens) < MAX_TOKENS:
+    while len(tokens) <= MAX_TOKENS:
         found = _TOKEN.match(text, position)
         assert found is not None
         kind = found.lastgroup or ""
