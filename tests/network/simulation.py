@@ -1,7 +1,8 @@
 """The real rules, frames and SQL of four brokers, with a seeded network, clock and crashes in place of the real ones.
 
 `shop` has two nodes, and sends posts and dialogs to a service that `bank` and `twin` both have, directly or through
-`relay`. In half of the runs its routes always name their brokers, and the applications lag. One seed replays one run.
+`relay`. In half of the runs the applications lag, and in half of those its routes always name their brokers.
+One seed replays one run.
 """
 
 import heapq
@@ -176,8 +177,8 @@ class World:
         self.dialogs, self.unknown, self.is_healed = {}, 0, False
         for database in self.databases.values():
             database.reset()
-        self.is_lagging = seed % 2 == 1
-        if self.is_lagging:
+        self.is_lagging, self.names_brokers = seed % 2 == 1, seed % 4 == 1
+        if self.names_brokers:
             self.databases["shop"].alter_route("billing", broker=self.databases["bank"].broker_id())
         self.nodes = [Node(self, name) for name in ("shop", *self.databases)]
 
@@ -262,9 +263,9 @@ class World:
         if shop.count("route WHERE name = 'spare'"):
             shop.drop_route("spare")
         if pick < 0.55:
-            shop.alter_route("billing", peer=hop, broker=bank.broker_id() if self.is_lagging else None)
+            shop.alter_route("billing", peer=hop, broker=bank.broker_id() if self.names_brokers else None)
         elif pick < 0.7:
-            shop.alter_route("billing", peer="twin", broker=twin.broker_id() if self.is_lagging else None)
+            shop.alter_route("billing", peer="twin", broker=twin.broker_id() if self.names_brokers else None)
         else:
             shop.alter_route("billing", peer=hop, broker=bank.broker_id())
             shop.create_route("spare", service="billing", peer="twin", broker=twin.broker_id())

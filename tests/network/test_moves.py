@@ -72,3 +72,70 @@ def test_a_key_leaves_the_local_service_only_once_it_has_drained(net):
     take(shop, "billing", 2 * len(KEYS) - moving)
     shop.run(until_idle=True)
     assert len(new.peek("billing", limit=100)) == moving > 0
+
+
+def check_keys_wait_for(old, new, shop, wait_until):
+    """`old` has the first post of each key, and the routes now lead to `new`."""
+    post_all(shop, "second")
+    keyless = shop.post("billing")
+    assert take(new, "billing")[0].id == keyless
+    wait_until(lambda: count_moving(shop) == len(KEYS))
+    assert new.peek("billing") == []
+    [finding] = [finding for finding in shop.diagnose(ask=False).findings if finding.code == "key-moving"]
+    assert str(old.broker_id()) in finding.cause
+    take(old, "billing", len(KEYS))
+    assert sorted(message.key for message in take(new, "billing", len(KEYS))) == sorted(KEYS)
+
+
+def deliver_first(shop, wait_until):
+    post_all(shop, "first")
+    wait_until(lambda: not rows(shop, STATUSES))
+
+
+def test_keys_wait_when_a_route_that_names_no_broker_leads_elsewhere(net, url, wait_until):
+    shop, old, new = net.broker("shop", url=url), net.broker("old", "billing"), net.broker("new", "billing")
+    for bank in (old, new):
+        net.pair(bank, shop)
+        bank.grant_send("billing", "shop")
+    shop.create_route("bank", service="billing", peer="old")
+    net.start(shop, listen=False)
+    deliver_first(shop, wait_until)
+    shop.alter_route("bank", peer="new")
+    check_keys_wait_for(old, new, shop, wait_until)
+
+    deliver_first(shop, wait_until)
+    shop.alter_route("bank", peer="old")
+    post_all(shop, "second")
+    wait_until(lambda: count_moving(shop) == len(KEYS))
+    shop.alter_route("bank", peer="new")
+    wait_until(lambda: len(new.peek("billing", limit=100)) == 2 * len(KEYS))  # a move that is undone waits for nobody
+
+
+def test_keys_wait_when_a_forwarder_chooses_another_broker(net, wait_until):
+    shop, relay = net.broker("shop"), net.broker("relay")
+    old, new = net.broker("old", "billing"), net.broker("new", "billing")
+    net.pair(relay, shop, "billing")
+    net.pair(old, relay, "billing")
+    relay.configure_network(forwarding=True)
+    shop.alter_route("peer relay billing", broker=None)
+    net.start(shop, listen=False)
+    deliver_first(shop, wait_until)
+    net.pair(new, relay, "billing")
+    relay.drop_route("peer old billing")
+    net.stop(shop)  # so that it asks the way at once
+    net.start(shop, listen=False)
+    check_keys_wait_for(old, new, shop, wait_until)
+
+
+@pytest.mark.parametrize("names_broker", [True, False])
+def test_keys_wait_when_a_service_leaves_the_senders_database_and_returns(net, names_broker, wait_until):
+    shop, bank = net.broker("shop", "billing"), net.broker("bank", "billing")
+    net.pair(bank, shop)
+    bank.grant_send("billing", "shop")
+    post_all(shop, "first")
+    shop.create_route("bank", service="billing", peer="bank", broker=bank.broker_id() if names_broker else None)
+    net.start(shop, listen=False)
+    check_keys_wait_for(shop, bank, shop, wait_until)
+    deliver_first(shop, wait_until)
+    shop.drop_route("bank")
+    check_keys_wait_for(bank, shop, shop, wait_until)

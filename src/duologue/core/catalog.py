@@ -58,7 +58,7 @@ class Catalog:
         self.certificates = {row.fingerprint: row for row in self.all(Certificate)}
         self.guarded = {grant.service for grant in self.all(UserGrant)}
         """The services that take from other instances only what their users have signed."""
-        self.spreads = {row.service: frozenset(row.brokers.split()) for row in self.all(Spread)}
+        self.spreads = {row.service: row.holders for row in self.all(Spread)}
         self.routes: dict[str | None, list[Route]] = {}
         """By the service that they name."""
         for route in sorted(self.all(Route), key=lambda route: route.id):

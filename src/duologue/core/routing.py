@@ -1,7 +1,7 @@
 """Where a message goes: Service Broker's matching of routes, and its choice among them."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence, Set
 from functools import lru_cache
 from hashlib import blake2b
 
@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from duologue.core.catalog import Catalog
 from duologue.store.fixed import DEFAULT_CONTRACT_ID, REPLIES
-from duologue.store.objects import Queue, Route, Service
+from duologue.store.objects import Queue, Route, Service, Spread
 from duologue.store.records import Envelope
 
 LOCAL = "LOCAL"
@@ -102,19 +102,38 @@ def choices(catalog: Catalog, now: float, service: str) -> set[str]:
     return {route.broker for route in routes if route.broker} if all(route.broker for route in routes) else set()
 
 
-def pick(brokers: Iterable[str], spread: str) -> str:
+def pick(brokers: Collection[str], spread: str) -> str:
     """The highest score wins, so adding a broker moves only the keys that go to it."""
+    if len(brokers) == 1:
+        return next(iter(brokers))
     return max(brokers, key=lambda broker: blake2b(f"{broker}{spread}".encode(), digest_size=8).digest())
 
 
 def home_of(catalog: Catalog, now: float, service: str, key: str) -> str | Delay | None:
-    """The one broker to which a key may be posted, if the routes name any."""
-    if not (brokers := choices(catalog, now, service)):
+    """The one broker to which a key may be posted, if it has one."""
+    if not (brokers := choices(catalog, now, service) or _found(catalog, service)):
         return None
     new, before = pick(brokers, key), catalog.spreads.get(service, brokers)
-    if before == brokers or (old := pick(before, key)) == new:
-        return new
+    return new if before == brokers or (old := pick(before, key)) == new else _moving(service, old)
+
+
+def _found(catalog: Catalog, service: str) -> Set[str]:
+    """Where routes that name no broker were last found to lead."""
+    if (spread := catalog.get(Spread, service)) is None:
+        return frozenset()
+    return {spread.heading} if spread.heading else catalog.spreads[service]
+
+
+def _moving(service: str, old: str) -> Delay:
     return Delay(KEY_IS_MOVING, f"Its key is moving, once broker {old} has handled its earlier posts to {service!r}")
+
+
+def destinations(catalog: Catalog, now: float, service: str) -> set[str]:
+    """The brokers that a service's keys are to be spread over. There are none if its posts stay here."""
+    if brokers := choices(catalog, now, service):
+        return brokers
+    found = set(_found(catalog, service))
+    return found if found and isinstance(route(catalog, now, Envelope("", service, "", b"")), Way) else set()
 
 
 def _live(catalog: Catalog, now: float, service: str | None) -> list[Route]:
@@ -152,7 +171,8 @@ def route(catalog: Catalog, now: float, envelope: Envelope) -> Delay | Way | Non
     name, broker, own = envelope.to_service, envelope.to_broker, catalog.settings.broker_id
     service = catalog.find(Service, name)
     if broker != own and not (name == REPLIES and broker is not None):
-        if envelope.key is not None and isinstance(home := home_of(catalog, now, name, envelope.key), Delay):
+        home = None if envelope.key is None else home_of(catalog, now, name, envelope.key)
+        if isinstance(home, Delay):
             return home
         spread = envelope.conversation_id or envelope.key or envelope.message_id
         routes = match(catalog, now, name, broker, spread if name in catalog.routes else "")
@@ -166,6 +186,8 @@ def route(catalog: Catalog, now: float, envelope: Envelope) -> Delay | Way | Non
         if isinstance(hops, Delay):
             return hops
         is_away = not (is_here and hops == [LOCAL])
+        if home is not None and home != own and not is_away:
+            return _moving(name, home)
     else:
         is_away = broker != own
     if not is_away:
@@ -187,6 +209,7 @@ def is_direct(catalog: Catalog, service: Service) -> bool:
         catalog.network.trace_until is None
         and lasting
         and service.name not in catalog.routes
+        and service.name not in catalog.spreads
         and route(catalog, 0, Envelope("", service.name, "", b"")) is None
     )
 

@@ -136,7 +136,16 @@ class Spread(Record, frozen=True):
 
     table = "spread"
     service: str
-    brokers: str  # their ids, sorted, with spaces between
+    brokers: str  # their ids, sorted, with spaces between; then perhaps ">" and the heading
+
+    @property
+    def holders(self) -> frozenset[str]:
+        return frozenset(self.brokers.partition(">")[0].split())
+
+    @property
+    def heading(self) -> str:
+        """The broker that the keys are moving to, under routes that do not name it."""
+        return self.brokers.partition(">")[2]
 
 
 class Peer(Named, frozen=True):

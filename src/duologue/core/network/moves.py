@@ -128,7 +128,7 @@ class Moves:
             return
         self._looked, before, self._moving = (catalog.version, clock + LOOK_SECONDS), self._moving, {}
         for service in sorted(filter(None, catalog.routes.keys() | catalog.spreads.keys())):
-            if (brokers := routing.choices(catalog, now, service)) != catalog.spreads.get(service, set()):
+            if (brokers := routing.destinations(catalog, now, service)) != catalog.spreads.get(service, set()):
                 known = before.get(service)
                 is_same = known is not None and (known.version, known.brokers) == (catalog.version, brokers)
                 self._moving[service] = known if known and is_same else _Moving(catalog.version, brokers)

@@ -47,6 +47,7 @@ class Packed(NamedTuple):
     has_moved: bool = False
     key: "Key | Delay | None" = None  # to seal them with, or why there is none
     seed: Id | None = None
+    has_strangers: bool = False  # keys that stay, until it is noted that the routes lead to `broker`
 
 
 def lock(session: Session, name: str) -> Op[tuple[Outbound, list[Flight]]]:
@@ -84,13 +85,13 @@ def _pack(session: Session, catalog: Catalog, now: float, node: str, order: Orde
         id = digest_id(seed.encode()) if seed else id
         stream = Outbound(order.name, id, order.broker, owner=node, session_key=stream.session_key, seed=seed)
     first = 0 if order.resend else len(flights)
-    has_moved = False
+    has_moved = has_strangers = False
     # While parcels are in flight to one broker, nothing new goes to another.
     room = (1 if way.is_bulk else WINDOW) - len(flights) if is_fit else 0
     if room > 0:
         known = rows_of(flights)
         rows = yield from streams.candidates(order.name, known, room * order.rows, of_dialogs=way.is_for_dialogs)
-        ready, has_moved = yield from _sift(session, catalog, now, stream, rows, known)
+        ready, has_moved, has_strangers = yield from _sift(session, catalog, now, stream, rows, known)
         runs = list(_runs(ready, order.rows, order.size))[:room]
         yield from _pin(stream, [row for run in runs for row in run])
         made = [
@@ -106,13 +107,13 @@ def _pack(session: Session, catalog: Catalog, now: float, node: str, order: Orde
         data = encode_items(list(starmap(Item, (yield from streams.contents(flight.rows)))))
         place = (stream.id, flight.sequence, flight.id, previous, stream.acknowledged)
         parcels.append(Parcel(*place, now, len(data), 0, data))
-    return Packed(stream.broker, parcels, has_moved, key, stream.seed)
+    return Packed(stream.broker, parcels, has_moved, key, stream.seed, has_strangers)
 
 
 def _sift(
     session: Session, catalog: Catalog, now: float, stream: Outbound, rows: list[Candidate], known: list[int]
-) -> Op[tuple[list[Candidate], bool]]:
-    """The rows that may go now, and whether others have left the stream.
+) -> Op[tuple[list[Candidate], bool, bool]]:
+    """The rows that may go now, whether others have left the stream, and whether some keys are new to its broker.
 
     A row never goes while an earlier one of its lane is anywhere else, so order outlasts any change of route.
     """
@@ -123,7 +124,9 @@ def _sift(
     opening = [row.lane for row in rows if row.lane and row.sequence == 0]
     held = set(opening) - (yield from session.store.lock_lanes(opening, wait=False)) if opening else set()
     keys = {row.key for row in rows if row.key is not None}
-    astray = {key for key in keys if routing.home_of(catalog, now, way.to_service, key) not in (None, stream.broker)}
+    homes = {key: home for key in keys if (home := routing.home_of(catalog, now, way.to_service, key)) != stream.broker}
+    strangers = {key for key, home in homes.items() if way.broker is None and not isinstance(home, Delay)}
+    astray = {key for key, home in homes.items() if home is not None} - strangers
     ready, expired = [], []
     moves: dict[str | None, list[int]] = {}
     for row in rows:
@@ -141,14 +144,14 @@ def _sift(
                 blockers[row.lane] = (row.id, bulk)
         elif row.sequence is None and row.expires_at is not None and row.expires_at <= now:
             expired.append(row.id)
-        elif row.lane not in held:
+        elif row.lane not in held and row.key not in strangers:
             ready.append(row)
     for name, ids in moves.items():
         yield from streams.move(ids, name)
     if None in moves:
         yield from session.store.wake([UPKEEP])
     yield from transmission.refuse(expired, None, EXPIRED)
-    return ready, bool(moves or expired)
+    return ready, bool(moves or expired), bool(strangers)
 
 
 def _may_carry(other: Way, way: Way) -> bool:

@@ -1,6 +1,7 @@
 """Decides when each stream is probed, sent and sent again. All that it remembers is about timing, and may be lost."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -8,6 +9,7 @@ from msgspec import Struct, field, json
 from msgspec.structs import replace
 
 from duologue.core import routing
+from duologue.core.ddl import spreads
 from duologue.core.network import outbound, settling
 from duologue.core.network.isolation import together_or_singly
 from duologue.core.network.outbound import Order, Packed
@@ -17,6 +19,7 @@ from duologue.core.routing import LOCAL, Delay, Way, way_of
 from duologue.core.security import policy
 from duologue.core.session import Session, Verb
 from duologue.core.trace import Kind
+from duologue.errors import Busy, Deadlock
 from duologue.store import streams
 from duologue.store.effects import Op
 from duologue.store.ids import Id, new_id
@@ -176,7 +179,11 @@ class Transmitter:
     def _serve(self, orders: Sequence[Order], clock: float) -> None:
         packed = self._perform(partial(outbound.pack, node=self._node, orders=orders))
         for order, outcome in sorted(zip(orders, packed, strict=True), key=lambda pair: -way_of(pair[0].name).priority):
-            self._send(self._streams[order.name], order, outcome, clock)
+            self._send(stream := self._streams[order.name], order, outcome, clock)
+            if outcome.has_strangers:
+                with suppress(Busy, Deadlock):
+                    self._perform(partial(spreads.head_for, service=stream.way.to_service, broker=order.broker))
+                    stream.is_blocked = False
 
     def _follow_routes(self, stream: _Stream, backlog: Backlog) -> bool:
         """Hand back rows that the routes would no longer put on this stream. Says whether there may be more."""
