@@ -1,12 +1,14 @@
 """Posts, and what callers may pass as names, keys and bodies."""
 
 import enum
+import math
 import os
 import sqlite3
 from contextlib import closing
 from dataclasses import dataclass
 from uuid import uuid4
 
+import msgspec
 import psycopg
 import pytest
 
@@ -69,6 +71,22 @@ def test_bodies_are_bytes_text_or_json(do):
         _ = raw[0].text
     with pytest.raises(ValidationFailed, match="Order"):
         mapping.decode(Order)
+
+
+@pytest.mark.parametrize("store", ["sqlite"])
+def test_a_number_that_json_lacks_is_refused_and_not_sent_as_null(do):
+    near, _ = do.converse()
+    for number in (math.nan, -math.nan, math.inf, -math.inf):
+        for value in (number, {"a": [None, (number,)]}, Order(number), [10**30, {number}], [msgspec.Raw(b"1"), number]):
+            with pytest.raises(InvalidArgument, match=f"holds the number {number}"):
+                do.post("a", value)
+            with pytest.raises(InvalidArgument, match="holds the number"):
+                do.send(near, value)
+            with pytest.raises(InvalidArgument, match="holds the number"):
+                do.post("a", headers={"h": value})
+    lookalikes = [None, "null", 0xCB7FF8, 10**30, 1.7e308]
+    do.post_many("a", [lookalikes, lookalikes[:3]], key="k")
+    assert [message.decode() for message in do.receive("a")] == [lookalikes, lookalikes[:3]]
 
 
 def test_a_delayed_post_joins_its_key_when_it_is_due(do, sql):

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import timedelta
 from itertools import accumulate
 from typing import Any, TypeAlias, TypeVar
@@ -32,6 +33,7 @@ BATCH_ROWS = 1000
 BATCH_BYTES = 64 << 20
 
 _NOT_BRACKETS = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[^"\[\]{}]+', re.DOTALL)
+_PACKED_NON_FINITE = re.compile(rb"\xcb[\x7f\xff][\xf0-\xff]")
 
 
 def _utf8(value: str, what: str) -> bytes:
@@ -144,9 +146,25 @@ def key(value: object, what: str = "a key") -> str:
     return checked
 
 
+def _check_finite(value: object) -> None:
+    """msgspec writes NaN and infinity as null. MessagePack keeps their bits, which spares most values the slow look."""
+    with suppress(OverflowError, TypeError, ValueError):
+        if not _PACKED_NON_FINITE.search(msgspec.msgpack.encode(value)):
+            return
+    pending = [msgspec.to_builtins(value, enc_hook=lambda raw: None, builtin_types=[bytes])]
+    while pending:
+        if isinstance(item := pending.pop(), dict | list | tuple):
+            pending += item.values() if isinstance(item, dict) else item
+        elif isinstance(item, float) and not math.isfinite(item):
+            raise ValueError(f"it holds the number {item}; use None or text in its place")
+
+
 def _json(value: object, what: str) -> bytes:
     try:
-        return msgspec.json.encode(value)
+        data = msgspec.json.encode(value)
+        if b"null" in data:
+            _check_finite(value)
+        return data
     except (TypeError, ValueError, RecursionError, msgspec.EncodeError) as error:
         raise InvalidArgument(f"{what} cannot be written as JSON: {error}") from error
 
