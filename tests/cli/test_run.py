@@ -8,6 +8,7 @@ import pytest
 
 from duologue.node import signals, supervisor
 from duologue.node.supervisor import Supervisor
+from tests.support.proxy import Proxy
 
 SHOP = """
 import os, pathlib, sys, time
@@ -199,3 +200,21 @@ def test_a_worker_that_will_not_stop_is_killed(monkeypatch, caplog):
     deaf = ["sh", "-c", "trap '' TERM; kill $PPID; read _"]
     Supervisor(deaf, os.environ, 1, 0, until_idle=False).run()
     assert "did not stop in time, and was killed" in caplog.text
+
+
+@pytest.mark.parametrize("store", ["postgres"])
+@pytest.mark.parametrize("target", [[], ["shop"]])
+def test_it_waits_for_a_server_that_is_down_at_its_start(billing, start, url, postgres, tmp_path, target):
+    (tmp_path / "shop.py").write_text(SHOP + "broker.create_service('made on import')")
+    with Proxy(postgres.port) as link:
+        with link.cut():
+            child = start("run", *target, "--db", url.replace(f":{postgres.port}/", f":{link.port}/"))
+            child.wait_for("tries until it answers")
+        child.wait_for("serving")
+
+
+@pytest.mark.parametrize("store", ["postgres"])
+def test_it_does_not_wait_for_a_mistake_to_pass(cli, url):
+    assert "does not exist" in cli("run", "--db", f"{url}_mistyped").error
+    assert "does not exist" in cli("run", "--db", url.replace("postgres@", "nobody@")).error
+    assert "invalid sslmode" in cli("run", "--db", f"{url}?sslmode=always").error

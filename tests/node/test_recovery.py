@@ -228,6 +228,6 @@ def test_a_node_and_a_caller_outlast_a_restart_of_the_database(wait_until, caplo
             wait_until(lambda: "has its database again" in caplog.text and broker.nodes())
         assert (set(replies), run_sql(url, "SELECT value FROM effects")) == ({"done", None}, [(1,)])
         server.stop()
-        monkeypatch.setattr("duologue.node.node.STARTING_SECONDS", 0)
+        monkeypatch.setattr("duologue.node.starting.STARTING_SECONDS", 0)
         with pytest.raises(duologue.Unavailable):
             broker.run()

@@ -12,7 +12,7 @@ from duologue.core import declared, receiving
 from duologue.core.catalog import Catalog
 from duologue.core.parking import Parked
 from duologue.core.session import Session
-from duologue.errors import CommitUnknown, StoreError, Unavailable
+from duologue.errors import StoreError, Unavailable
 from duologue.node.activator import Activator
 from duologue.node.handlers import Handler
 from duologue.node.logs import log
@@ -20,6 +20,7 @@ from duologue.node.monitor import Monitor
 from duologue.node.reader import Reader
 from duologue.node.reports import Reporter
 from duologue.node.signals import StopSignals
+from duologue.node.starting import patiently
 from duologue.node.sweeper import Sweeper
 from duologue.node.work import Part, Work
 from duologue.store.database import STANDBY
@@ -28,7 +29,6 @@ from duologue.store.objects import Queue
 
 T = TypeVar("T")
 
-STARTING_SECONDS = 15.0
 PARTING_SECONDS = 3.0
 
 
@@ -102,18 +102,7 @@ class Node:
             work.check()
 
     def _patiently(self, step: Callable[[], T]) -> T:
-        """A server that is restarting gets a while to come back. A wrong address must still end in an error."""
-        deadline = None
-        while True:
-            try:
-                return step()
-            except (Unavailable, CommitUnknown) as error:
-                if not self._engine.is_postgres or self.signals.count or (deadline and time.monotonic() > deadline):
-                    raise
-                if deadline is None:
-                    log.warning("the node cannot reach its database, and tries for %g s: %s", STARTING_SECONDS, error)
-                    deadline = time.monotonic() + STARTING_SECONDS
-            time.sleep(0.2)
+        return patiently(step, is_stopped=lambda: self.signals.count) if self._engine.is_postgres else step()
 
     def start(self) -> None:
         self.check()

@@ -18,6 +18,7 @@ from duologue.core import arguments
 from duologue.errors import InvalidArgument, NotFound
 from duologue.instance import Instance
 from duologue.node.signals import StopSignals
+from duologue.node.starting import patiently
 from duologue.node.supervisor import Supervisor, tie_to_supervisor
 from duologue.store import opening
 
@@ -45,6 +46,11 @@ def _application(target: str, db: str | None) -> Broker:
                 f'the module read os.environ["{DB_VARIABLE}"], which --db sets'
             )
     return broker
+
+
+def _await_server(broker: Broker, *, until_idle: bool) -> None:
+    if broker.engine.is_postgres:
+        patiently(broker.pending_migrations, for_ever=not until_idle)
 
 
 def command(
@@ -84,8 +90,12 @@ def command(
         output.log_to_stderr(log_level.upper())
         _serve_folder(Path(database(db)), listen, until_idle=until_idle)
         return
+    if target is None or given is not None:  # the module may use its database while it is imported
+        with Broker(database(db)) as named:
+            _await_server(named, until_idle=until_idle)
     with open_broker(db) if target is None else _application(target, given) as broker:
         output.log_to_stderr(log_level.upper())
+        _await_server(broker, until_idle=until_idle)
         chosen = queues and [name for text in queues for name in _split(text, broker)]
         broker.check(queues=chosen)
         if processes is not None:
