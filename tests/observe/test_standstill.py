@@ -14,6 +14,7 @@ from duologue.core.routing import Delay
 from duologue.node.network import asking, links
 from duologue.observe import locked, stalled
 from tests.network.conftest import take
+from tests.network.test_delivery import rows
 from tests.observe.mending import codes, find, healed, run
 
 pytestmark = pytest.mark.usefixtures("in_a_folder")
@@ -118,6 +119,29 @@ def test_a_node_that_is_stopped(store, url, broker, spawn, sql, tmp_path, wait_u
     assert any(finding.remedy.startswith("duologue run app") for finding in stalls)
     node.send_signal(signal.SIGCONT)
     wait_until(lambda: not broker.peek("billing") and "node-stalled" not in codes(broker, patience=0), interval=0.1)
+
+
+def test_a_node_that_is_stopped_with_parcels_in_flight(net, spawn, wait_until, monkeypatch):
+    shop, bank = net.broker("shop"), net.broker("bank", "billing")
+    net.pair(bank, shop, "billing")
+    node = spawn("-m", "duologue", "run", "--db", shop.engine.url)
+    shop.post("billing")
+    wait_until(lambda: bank.peek("billing") and not rows(shop, "SELECT 1 FROM duologue.transmission"))
+    monkeypatch.setattr(stalled, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(stalled, "SECOND_LOOK_SECONDS", 0)
+    with bank.transaction() as busy:
+        busy.execute("CREATE TABLE holds_the_write_lock (n)")
+        shop.post("billing")
+        wait_until(
+            lambda: rows(shop, "SELECT 1 FROM duologue.parcel") and rows(shop, "SELECT 1 FROM duologue.transports")
+        )
+        assert "node-stalled" not in codes(shop, patience=0, ask=False)
+        with shop.transaction() as tx:
+            tx.execute("UPDATE duologue_transport SET seen_at = seen_at - 60")  # so it stops without the write lock
+            node.send_signal(signal.SIGSTOP)
+            os.waitpid(node.pid, os.WUNTRACED)
+        assert f"process {node.pid} " in find(shop, "node-stalled", patience=0, ask=False).cause
+        node.send_signal(signal.SIGCONT)
 
 
 @pytest.mark.parametrize(("store", "mode"), [("postgres", "SHARE"), ("postgres", "ACCESS EXCLUSIVE")])

@@ -1,6 +1,7 @@
 """A node that is alive and does nothing, as when its process is stopped or hangs.
 
-An idle node writes no heartbeat, so it shows only by work that it leaves untouched.
+An idle node writes no heartbeat, so it shows by work that it leaves untouched. A stream that is slow, or has a
+status, may be in good hands, and counts only once the transport has stopped reporting.
 """
 
 import time
@@ -15,7 +16,7 @@ from duologue.observe.findings import Finding, Severity, Step
 from duologue.observe.remedies import Target
 from duologue.observe.survey import Survey
 from duologue.observe.wording import duration
-from duologue.store import census, inspection, locating, streams
+from duologue.store import census, inspection, locating, reports, streams
 from duologue.store.effects import Op
 from duologue.store.ids import Id
 from duologue.store.inspection import FRONT_ROWS
@@ -36,7 +37,8 @@ def check(survey: Survey) -> list[Finding]:
     here, limit = survey.here, SLOW * max(survey.patience, PATIENCE_SECONDS)
 
     def look() -> dict[Id, Untouched]:
-        return here.engine.single(lambda session: _untouched(session, limit))
+        is_silent = not survey.home.engine.single(lambda _: reports.has_transport())
+        return here.engine.single(lambda session: _untouched(session, limit, is_silent=is_silent))
 
     if not (here.has_node and (first := look())):
         return []
@@ -44,7 +46,7 @@ def check(survey: Survey) -> list[Finding]:
     return [_finding(each, here.target) for id, each in look().items() if id in first]
 
 
-def _untouched(session: Session, limit: float) -> Op[dict[Id, Untouched]]:
+def _untouched(session: Session, limit: float, *, is_silent: bool) -> Op[dict[Id, Untouched]]:
     """By message, the first of each queue and stream that the nodes should long since have taken up."""
     yield from census.pin_plans(session.store)
     catalog, now = yield from session.current()
@@ -62,7 +64,7 @@ def _untouched(session: Session, limit: float) -> Op[dict[Id, Untouched]]:
                 found[old[0].message_id] = Untouched(now - old[0].enqueued_at, own[0][0], queue.name)
     heads = [each for each in (yield from locating.unrouted()) if not each.status]
     for backlog in (yield from streams.backlogs(0))[:FRONT_ROWS]:
-        if not (backlog.parcels or (backlog.outbound and backlog.outbound.status)):
+        if is_silent or not (backlog.parcels or (backlog.outbound and backlog.outbound.status)):
             heads += yield from locating.first_on_stream(backlog.name)
     for head in heads:
         if head.enqueued_at <= before and catalog.settings.is_enabled:

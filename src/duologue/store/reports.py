@@ -107,6 +107,11 @@ def key_faults() -> Op[list[tuple[str, str]]]:
     return [(host, fault) for host, fault in rows]
 
 
+def has_transport() -> Op[bool]:
+    """Whether any node's transport has reported lately."""
+    return bool((yield Sql("SELECT 1 FROM duologue.transports LIMIT 1")))
+
+
 def connected_peers() -> Op[set[str]]:
     rows = yield Sql("SELECT principal_name FROM duologue.connections WHERE state_desc = 'LOGGED_IN'")
     return {peer for (peer,) in rows}
