@@ -175,3 +175,24 @@ def test_keys_and_their_files(tmp_path, connect, monkeypatch):  # noqa: F811
         tsql.session.close()
     with Server(tmp_path / "one.db") as server:
         assert connect(server).attempt("BACKUP CERTIFICATE d TO FILE = 'd.cer'") == [15208]
+
+
+@pytest.mark.parametrize("store", ["sqlite"])
+def test_a_grant_to_public_admits_no_unknown_certificate_and_gives_the_remedy(sides, held):
+    shop, bank = sides
+    for side in sides:
+        side(
+            """USE master CREATE MASTER KEY CREATE CERTIFICATE Own WITH SUBJECT = '{me} transport'
+               BACKUP CERTIFICATE Own TO FILE = '{me} transport.cer'""".format(**side.names)
+        )
+        side(ENDPOINT.format(**side.names, authentication="CERTIFICATE own"))
+        side("GRANT CONNECT ON ENDPOINT::Door TO [Public]")
+        [warning] = side.printed
+    bank("USE Bank GRANT SEND ON SERVICE::BankService TO public")
+    shop("USE Shop " + SEND.format("WITH ENCRYPTION = OFF"))
+    remedy = warning.partition("in master: ")[2].removesuffix(".")
+    for side, number in ((shop, 9666), (bank, 28035)):
+        held(shop, number)
+        side("USE master " + remedy.replace("far.cer", f"{side.names['other']} transport.cer"))
+        side(f"USE {side.names['me']}")
+    assert bank(RECEIVE) == [("hello",)]

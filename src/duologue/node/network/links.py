@@ -89,7 +89,8 @@ class Links:
         if self.hold:
             return self.hold
         if not self.trust.peers:
-            return Delay(9666, "This broker has no peers; pair it with `duologue peer invite` and `join`")
+            remedy = "pair it with `duologue peer invite` and `join`, or in T-SQL give a login the peer's certificate"
+            return Delay(9666, f"This broker has no peers; {remedy}")
         if fault := self.trust.fault:
             return fault
         if not hop.startswith(PEER):

@@ -4,10 +4,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from duologue.store.fixed import PUBLIC
 from duologue.store.objects import Contract, MessageType, Service
 from duologue.tsql import names, principals
 from duologue.tsql.databases import Database
 from duologue.tsql.errors import SqlError, Unsupported, missing
+from duologue.tsql.events import Info
 from duologue.tsql.frame import Frame
 from duologue.tsql.query.scope import Context
 from duologue.tsql.statements import broker_objects, network
@@ -19,6 +21,11 @@ from duologue.tsql.values.collation import fold
 from duologue.tsql.views import registry as views
 
 _SPACES = {"OBJECT": "object", "TYPE": "type", "XML SCHEMA COLLECTION": "schemas"}
+_NO_STRANGERS = (
+    "Warning: unlike in SQL Server, a grant to public admits no peer whose certificate is unknown; messages wait in "
+    "the transmission queue. With AUTHENTICATION = CERTIFICATE, install each peer's in master: CREATE CERTIFICATE "
+    "Far FROM FILE = 'far.cer'; CREATE LOGIN Far FROM CERTIFICATE Far."
+)
 
 
 def _editor(context: Context, *, on_server: bool) -> Editor:
@@ -205,6 +212,8 @@ def _permit(context: Context, frame: Frame, node: t.Command) -> None:
         for name in clauses["principals"]
         for each in clauses["permissions"]
     ]
+    if node.verb == "GRANT" and any((each.kind, each.name) == ("ENDPOINT", PUBLIC) for each in entries):
+        frame.session.emit(Info(_NO_STRANGERS, 0, 0, 1, frame.session.line, frame.procedure))
     if node.verb != "REVOKE":
         editor.save(entries)
     elif clauses["option"]:
