@@ -1,12 +1,14 @@
 """Races, each with its order spelled out. Only PostgreSQL lets two writers overlap."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from uuid import uuid4
 
 import psycopg
 import pytest
 
 from duologue.core import dialogs, upkeep
+from duologue.core.ddl import services
 from tests.support.verbs import bodies, kept, states, summary, waiting
 
 pytestmark = pytest.mark.parametrize("store", ["postgres"])
@@ -140,6 +142,23 @@ def test_the_move_of_a_service_lets_others_by_while_it_waits(broker, do, sql, wa
         pool.submit(do.post, "b", b"quick").result(30)
     moving.result()
     assert bodies(do.drain("new")) == [b"slow", b"quick"]
+
+
+def test_the_move_of_a_service_does_not_deadlock_with_upkeep_raising_the_floor(broker, do, sql, wait_until):
+    do.create_queue("new")
+    do.post("b", b"1")
+    [(queue,)] = sql("SELECT id FROM duologue.queue WHERE name = 'new'")
+    raising = []
+
+    def raise_floor():
+        raising.append(pool.submit(sql, "SELECT duologue.raise_floor(?)", [queue]))
+        wait_until(lambda: is_blocked(sql))
+
+    with ThreadPoolExecutor() as pool:
+        move = partial(services.alter_service, name="b", queue="new")
+        broker.perform(interrupted(move, "INSERT INTO duologue.floor", raise_floor))
+    raising[0].result()
+    assert bodies(do.drain("new")) == [b"1"]
 
 
 def test_a_post_from_a_snapshot_older_than_the_move_follows_its_service(broker, do, url):
