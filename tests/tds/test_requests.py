@@ -315,3 +315,16 @@ def test_what_we_lack_is_refused_by_name(served, admin, cursor):
     assert admin.run("SELECT 1") == [("1",)]
     with pytest.raises(mssql_python.Error, match="Cannot open database"):
         clients.MssqlPython(served.address._replace(database="Other"))
+
+
+def test_clients_that_die_with_a_message_disable_its_queue(served, pair, wait_until):
+    pair.send("poison")
+
+    def is_disabled():
+        with closing(raw.Client(served.address.port)) as doomed:
+            doomed.ask(raw.prelogin())
+            doomed.ask(raw.login(served.address.user, served.address.password))
+            doomed.ask(raw.batch(f"BEGIN TRAN; RECEIVE message_body FROM {pair.b}"))
+        return pair.client.run(f"SELECT 1 FROM sys.service_queues WHERE name = '{pair.b}' AND is_receive_enabled = 0")
+
+    wait_until(is_disabled)
