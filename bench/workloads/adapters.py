@@ -1,13 +1,12 @@
 """A post in the application's transaction, beside a bare INSERT through the same driver."""
 
 import asyncio
-import os
-import sqlite3
 import time
 from contextlib import AsyncExitStack
 from functools import partial
 
 from bench import OURS, Target, Workload
+from bench.adapters import ADAPTERS
 from bench.ours import QUEUE, queued
 from tests.support.sql import run_sql
 
@@ -16,75 +15,6 @@ TABLES = {
     "postgres": "CREATE TABLE bare (id bigserial PRIMARY KEY, key text, body bytea)",
     "sqlite": "CREATE TABLE bare (id INTEGER PRIMARY KEY, key TEXT, body BLOB)",
 }
-INSERT = "INSERT INTO bare (key, body) VALUES ({}, {})"
-
-# Each opener gives what `using` takes, a maker of `with` blocks that commit, and the driver's own INSERT.
-
-
-async def _sqlite3(url, stack):
-    connection = sqlite3.connect(url)
-    stack.callback(connection.close)
-    return connection, lambda: connection, partial(connection.execute, INSERT.format("?", "?"))
-
-
-async def _psycopg(url, stack):
-    import psycopg
-
-    connection = stack.enter_context(psycopg.connect(url))
-    return connection, connection.transaction, partial(connection.execute, INSERT.format("%s", "%s"))
-
-
-async def _psycopg2(url, stack):
-    import psycopg2
-
-    connection = psycopg2.connect(url)
-    stack.callback(connection.close)
-    return connection, lambda: connection, lambda row: connection.cursor().execute(INSERT.format("%s", "%s"), row)
-
-
-async def _psycopg_async(url, stack):
-    import psycopg
-
-    connection = await stack.enter_async_context(await psycopg.AsyncConnection.connect(url))
-    return connection, connection.transaction, partial(connection.execute, INSERT.format("%s", "%s"))
-
-
-async def _asyncpg(url, stack):
-    import asyncpg
-
-    connection = await asyncpg.connect(url)
-    stack.push_async_callback(connection.close)
-    return connection, connection.transaction, lambda row: connection.execute(INSERT.format("$1", "$2"), *row)
-
-
-async def _session(driver, url, stack):
-    from sqlalchemy import create_engine, text
-    from sqlalchemy.ext.asyncio import AsyncSession, create_async_engine
-    from sqlalchemy.orm import Session
-
-    url = f"sqlite+{driver}:///{url}" if "sqlite" in driver else url.replace("://", f"+{driver}://")
-    if driver in ("asyncpg", "aiosqlite"):
-        engine = create_async_engine(url)
-        stack.push_async_callback(engine.dispose)
-        session = AsyncSession(engine)
-    else:
-        session = Session(create_engine(url))
-    statement = text(INSERT.format(":key", ":body"))
-    return session, session.begin, lambda row: session.execute(statement, {"key": row[0], "body": row[1]})
-
-
-async def _django(url, stack):
-    import django
-    from django.conf import settings
-    from django.db import connection, transaction
-
-    from tests.api.kinds import django_database
-
-    os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"  # the loop here runs nothing else
-    settings.configure(DATABASES={"default": django_database(url)})
-    django.setup()
-    stack.callback(lambda: connection.close())
-    return connection, transaction.atomic, lambda row: connection.cursor().execute(INSERT.format("%s", "%s"), row)
 
 
 def contender(opener, is_async, trial, *, is_bare):
@@ -120,23 +50,11 @@ def contender(opener, is_async, trial, *, is_bare):
     ledger.arrived([body for (body,) in run_sql(url, "SELECT body FROM bare ORDER BY id")] if is_bare else queued(url))
 
 
-def _workload(store, name, opener, is_async=False):
+def _workload(store, name, opener, is_async):
     run = partial(contender, opener, is_async)
     contenders = {OURS: partial(run, is_bare=False), BARE: partial(run, is_bare=True)}
     title = f"Post in the application's transaction, through {name}"
     return Workload(f"using-{name}", title, store, contenders, [Target(BARE, at_least=0.8)], rounds=7, seconds=0.2)
 
 
-WORKLOADS = [
-    _workload("postgres", "psycopg", _psycopg),
-    _workload("postgres", "psycopg-async", _psycopg_async, is_async=True),
-    _workload("postgres", "psycopg2", _psycopg2),
-    _workload("postgres", "asyncpg", _asyncpg, is_async=True),
-    _workload("postgres", "sqlalchemy", partial(_session, "psycopg")),
-    _workload("postgres", "sqlalchemy-async", partial(_session, "asyncpg"), is_async=True),
-    _workload("postgres", "django", _django),
-    _workload("sqlite", "sqlite3", _sqlite3),
-    _workload("sqlite", "sqlalchemy", partial(_session, "pysqlite")),
-    _workload("sqlite", "sqlalchemy-async", partial(_session, "aiosqlite"), is_async=True),
-    _workload("sqlite", "django", _django),
-]
+WORKLOADS = [_workload(store, *adapter) for store, adapters in ADAPTERS.items() for adapter in adapters]

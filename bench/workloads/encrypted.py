@@ -19,12 +19,12 @@ def _secure(sender, receiver):
     receiver.grant_send(QUEUE, user="sender")  # so that nothing unsealed can be counted
 
 
-def converse(trial, *, is_sealed):
+def converse(count, trial, *, is_sealed):
     with trial.broker("client") as sender, trial.broker(QUEUE) as receiver, paired(sender, receiver):
         if is_sealed:
             _secure(sender, receiver)
         for _ in trial.rounds():
-            dialogs = trial.round_size(COUNT, 20_000) // PER_DIALOG
+            dialogs = trial.round_size(count, 20_000) // PER_DIALOG
             with sender.transaction() as tx:
                 for _ in range(dialogs):
                     tx.send_many(tx.begin_dialog("client", QUEUE), trial.ledger.bodies(PER_DIALOG))
@@ -36,7 +36,7 @@ WORKLOADS = [
         "encrypted-dialogs",
         "Encrypted dialogs between databases",
         store,
-        {SEALED: partial(converse, is_sealed=True), PLAIN: partial(converse, is_sealed=False)},
+        {SEALED: partial(converse, COUNT, is_sealed=True), PLAIN: partial(converse, COUNT, is_sealed=False)},
         [Target(PLAIN, of=SEALED, at_least=0.8)],
         rounds=3,
     )

@@ -39,7 +39,7 @@ def _backlog(each, peers):
 def _under(name, what, statement, ratio):
     contenders = {OURS: partial(under, statement, Ours), POP: partial(under, statement, Pgmq)}
     title = f"200,000 messages under {what}"
-    return Workload(name, title, "postgres", contenders, [Target(POP, at_least=ratio)], rounds=1)
+    return Workload(name, title, "postgres", contenders, [Target(POP, at_least=ratio)], rounds=3)
 
 
 WORKLOADS = [

@@ -6,9 +6,10 @@ from datetime import UTC, datetime
 from functools import partial
 
 from bench import STORES, Target, Workload
+from bench.interfaces import raise_errors
 from bench.ledger import DIGITS
 from bench.ours import QUEUE, drain
-from duologue.tsql import Parameter, Server, events
+from duologue.tsql import Parameter, Server
 from duologue.tsql.syntax.parser import parse
 from duologue.tsql.values import types
 from tests.support.sql import run_sql
@@ -52,11 +53,6 @@ END
 """
 
 
-def _raise_errors(event):
-    if isinstance(event, events.Failed):
-        raise event.error
-
-
 @contextmanager
 def _dialog(trial):
     trial.ledger.keys = 1
@@ -64,7 +60,7 @@ def _dialog(trial):
         server = Server(broker)
         with broker.transaction() as tx:
             dialog = tx.begin_dialog("client", QUEUE)
-        with server.session(_raise_errors) as session:
+        with server.session(raise_errors) as session:
             yield broker, session, dialog
 
 

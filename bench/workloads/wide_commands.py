@@ -3,13 +3,23 @@
 import subprocess
 import sys
 import time
+from functools import partial
 
-from bench import OURS, STORES, Target, Workload
+from bench import STORES, Target, Workload
 from bench.growth import cost, growth
 from bench.ours import QUEUE, Ours
 from tests.support.processes import child_environment
 
 SECONDS = "s"
+POST = ("post", QUEUE)
+STARTS = {
+    "post": POST,
+    "peek": ("peek", QUEUE),
+    "parked": ("parked",),
+    "status": ("status",),
+    "diagnose": ("diagnose", "--patience", "600"),
+    "sql": ("sql", "-Q", "SELECT 1"),
+}
 
 
 def _command(queue, *arguments, stdin=b""):
@@ -37,11 +47,15 @@ def receive_lines(size, trial):
                 raise RuntimeError(f"receive --all left {trial.ledger.outstanding} messages")
 
 
-def start_up(trial):
+def start_up(arguments, trial):
+    """One message is made in each round: by the command if it takes a body, and otherwise beforehand."""
     with Ours(trial) as queue:
         for _ in trial.rounds():
+            body = trial.ledger.body()
+            if arguments != POST:
+                queue.broker.post(QUEUE, body)
             start = time.perf_counter()
-            _command(queue, "post", QUEUE, trial.ledger.body().decode())
+            _command(queue, *arguments, *([body.decode()] if arguments == POST else []))
             yield {SECONDS: time.perf_counter() - start}
 
 
@@ -51,10 +65,10 @@ WORKLOADS = [
     *(
         Workload(
             "command-start",
-            "duologue post of one message",
+            "A command, from start to exit",
             store,
-            {OURS: start_up},
-            [Target(at_most=0.3, unit=SECONDS)],
+            {name: partial(start_up, arguments) for name, arguments in STARTS.items()},
+            [Target(of=name, at_most=0.3, unit=SECONDS) for name in STARTS],
             suite="wide",
         )
         for store in STORES

@@ -5,6 +5,7 @@ from bench.growth import cost, growth
 from bench.ours import QUEUE, drain, received
 
 CLIENT = "client"
+ORDER_START = b'<order id="'
 SCHEMA = """
 <xs:schema xmlns:xs="http://www.w3.org/2001/XMLSchema">
   <xs:element name="order"><xs:complexType>
@@ -15,9 +16,29 @@ SCHEMA = """
 """.strip()
 
 
-def _dialogs(broker, count, **options):
+def begin_dialogs(broker, count, **options):
     with broker.transaction() as tx:
         return [tx.begin_dialog(CLIENT, QUEUE, **options) for _ in range(count)]
+
+
+def take_orders(broker):
+    broker.create_message_type("Order", validation="xml", schema=SCHEMA)
+    broker.create_contract("Orders", initiator=["Order"])
+    broker.alter_service(QUEUE, contracts=["Orders"])
+
+
+def order(id, lines):
+    return ORDER_START + id + b'">' + b"<line>7</line>" * lines + b"</order>"
+
+
+def make_priorities(broker, count):
+    """Returns that many contracts, each with a rule that gives it one of ten levels."""
+    contracts = [f"contract{n}" for n in range(count)]
+    for n, contract in enumerate(contracts):
+        broker.create_contract(contract, any=["DEFAULT"])
+        broker.create_priority(contract, contract=contract, level=n % 10 + 1)
+    broker.alter_service(QUEUE, contracts=contracts)
+    return contracts
 
 
 def _hundreds(broker, items):
@@ -34,7 +55,7 @@ def open_dialogs(size, trial):
         drain(broker, trial.ledger)
 
     with trial.broker(CLIENT, QUEUE) as broker:
-        handles = _dialogs(broker, trial.size(size))
+        handles = begin_dialogs(broker, trial.size(size))
         trial.ledger.keys = len(handles)
         for _ in trial.rounds():
             yield cost(len(handles), send_on_each)
@@ -76,24 +97,22 @@ def multicast(size, trial):
             trial.ledger.arrived([body])
 
     with trial.broker(CLIENT, QUEUE) as broker:
-        handles = _dialogs(broker, trial.size(size))
+        handles = begin_dialogs(broker, trial.size(size))
         for _ in trial.rounds():
             yield {COST: 1e6 / trial.repeat(send_to_all, len(handles))}
 
 
 def xml(size, trial):
-    lines, start = trial.size(size), b'<order id="'
+    lines = trial.size(size)
 
     def send_order():
         with broker.transaction() as tx:
-            tx.send(handle, start + trial.ledger.body() + b'">' + b"<line>7</line>" * lines + b"</order>", type="Order")
-        trial.ledger.arrived(message.body.removeprefix(start) for message in received(broker))
+            tx.send(handle, order(trial.ledger.body(), lines), type="Order")
+        trial.ledger.arrived(message.body.removeprefix(ORDER_START) for message in received(broker))
 
-    with trial.broker(CLIENT) as broker:
-        broker.create_message_type("Order", validation="xml", schema=SCHEMA)
-        broker.create_contract("Orders", initiator=["Order"])
-        broker.create_service(QUEUE, contracts=["Orders"])
-        [handle] = _dialogs(broker, 1, contract="Orders")
+    with trial.broker(CLIENT, QUEUE) as broker:
+        take_orders(broker)
+        [handle] = begin_dialogs(broker, 1, contract="Orders")
         for _ in trial.rounds():
             yield {COST: 1e6 / trial.repeat(send_order, lines)}
 
@@ -111,14 +130,13 @@ def timers(size, trial):
 
     trial.ledger.ordered = False
     with trial.broker(CLIENT, QUEUE) as broker:
-        handles = _dialogs(broker, trial.size(size))
+        handles = begin_dialogs(broker, trial.size(size))
         for _ in trial.rounds():
             yield cost(len(handles), set_and_fire)
 
 
 def priorities(size, trial):
     """New dialogs, each matched against `size` rules and received at one of ten levels."""
-    contracts = [f"contract{n}" for n in range(trial.size(size))]
 
     def begin_and_receive():
         with broker.transaction() as tx:
@@ -127,11 +145,8 @@ def priorities(size, trial):
                 tx.send(tx.begin_dialog(CLIENT, QUEUE, contract=contract), trial.ledger.body())
         drain(broker, trial.ledger)
 
-    with trial.broker(CLIENT) as broker:
-        for n, contract in enumerate(contracts):
-            broker.create_contract(contract, any=["DEFAULT"])
-            broker.create_priority(contract, contract=contract, level=n % 10 + 1)
-        broker.create_service(QUEUE, contracts=contracts)
+    with trial.broker(CLIENT, QUEUE) as broker:
+        contracts = make_priorities(broker, trial.size(size))
         for _ in trial.rounds():
             yield {COST: 1e6 / trial.repeat(begin_and_receive, 20)}
 

@@ -19,7 +19,7 @@ import re, sys, duologue
 
 broker = duologue.Broker(sys.argv[1])
 with open(sys.argv[2], "wb") as handled:
-    broker.handler({QUEUE!r}, batch=100)(lambda tx, message: handled.write(message.body[:{DIGITS}] + b" "))
+    broker.handler({QUEUE!r}, batch=int(sys.argv[3]))(lambda tx, message: handled.write(message.body[:{DIGITS}] + b" "))
     broker.run(until_idle=True)
 print(re.search(r"VmHWM:\\s*(\\d+) kB", open("/proc/self/status").read())[1])
 """
@@ -80,15 +80,20 @@ def processes(size, trial):
             yield {COST: (handled[-1][0] - handled[0][0]) * 1e6 / (len(handled) - 1)}
 
 
-def memory(size, trial):
+def memory(size, trial, batch=100):
     handled = trial.folder / f"handled-{size}"
     with trial.broker(QUEUE) as broker:
         for _ in trial.rounds():
             fill(broker, trial.ledger, trial.round_size(size))
-            with python(LEAN_WORKER, broker.engine.url, handled) as worker:
+            with python(LEAN_WORKER, broker.engine.url, handled, batch) as worker:
                 kilobytes = int(worker.finish(PATIENCE_SECONDS).split()[-1])
             trial.ledger.arrived(handled.read_bytes().split())
             yield {PEAK: kilobytes * 1024 / 1e6}
+
+
+def memory_with_large_bodies(size, trial):
+    trial.ledger.size = 1_000_000
+    return memory(size, trial, batch=10)
 
 
 WORKLOADS = [
@@ -102,5 +107,13 @@ WORKLOADS = [
         [20_000, 200_000],
         PEAK,
         [Target(of="200,000", at_most=100, unit=PEAK)],
+    ),
+    *growth(
+        "memory-large",
+        "A worker's peak memory with 1 MB bodies and batch=10, by backlog",
+        memory_with_large_bodies,
+        [30, 300],
+        PEAK,
+        [Target(of="300", at_most=100, unit=PEAK)],
     ),
 ]

@@ -46,10 +46,24 @@ def test_our_workloads_load_without_the_peers_and_have_distinct_names():
     assert len(set(ids)) == len(ids)
 
 
-@pytest.mark.parametrize("name", ["post-100", "handlers-100", "new-dialog"])
-def test_a_real_workload_passes_the_arrival_check(name):
+@pytest.mark.parametrize(
+    ("name", "contender"),
+    [
+        ("post-100", "duologue"),
+        ("handlers-100", "duologue"),
+        ("new-dialog", "a new dialog"),
+        ("command-start", "diagnose"),
+        *((f"through-{feature}", "T-SQL") for feature in ("timer", "retention", "xml", "multicast")),
+        ("through-priorities", "TDS"),
+        ("through-priorities", "sqlalchemy-async"),
+        ("handler-kinds", "a SQLAlchemy session"),
+        ("memory-large", "30"),
+        ("instance", "10,000"),
+    ],
+)
+def test_a_real_workload_passes_the_arrival_check(name, contender):
     [workload] = [each for _, each in discover()[0] if each.id == f"sqlite/{name}"]
-    rounds = list(Harness(rounds=1, scale=0.01).run_alone(workload, workload.targets[0].of))
+    rounds = list(Harness(rounds=1, scale=0.01).run_alone(workload, contender))
     assert [min(figures.values()) > 0 for figures in rounds] == [True, True]
 
 
