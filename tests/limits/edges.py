@@ -12,14 +12,16 @@ from duologue.node import handlers
 from duologue.tsql import Server, routines
 from duologue.tsql.errors import SqlError
 from duologue.tsql.query import definitions, documents, scope, select
-from duologue.tsql.syntax import lexer, queries
+from duologue.tsql.syntax import lexer, queries, tokens
 from duologue.tsql.values import convert
-from duologue.tsql.xml import nodes
+from duologue.tsql.xml import nodes, xquery
+from tests.limits import local_edges, socket_edges
 from tests.network.conftest import take
 from tests.support.sql import run_sql
 from tests.tsql.conftest import Client
 
 REFUSALS = (duologue.LimitExceeded, sqlite3.IntegrityError, psycopg.errors.ProgramLimitExceeded, SqlError)
+REFUSALS += (duologue.InvalidArgument, duologue.KeyUnavailable, local_edges.Refused)
 
 
 def _in_python(broker, body, key, headers):
@@ -72,6 +74,11 @@ def _t_sql(make):
     return work
 
 
+def _inside(opening, closing, n, innermost="1"):
+    """The innermost counts as a level."""
+    return opening * (n - 1) + innermost + closing * (n - 1)
+
+
 def _views(n):
     views = [f"CREATE VIEW v{n}_{i} AS SELECT n FROM {f'v{n}_{i - 1}' if i else '(SELECT 1 n) t'}" for i in range(n)]
     return "\nGO\n".join([*views, f"SELECT n FROM v{n}_{n - 1}"])
@@ -110,13 +117,22 @@ SMALL = {
         _t_sql(lambda n: f"CREATE PROC p{n} @n int AS SET @n -= 1 IF @n > 0 EXEC p{n} @n\nGO\nEXEC p{n} {n}"),
     ),
     "XML": (nodes.MAX_DEPTH, _t_sql(lambda n: f"SELECT CAST('{'<a>' * n}{'</a>' * n}' AS xml).query('//a')")),
+    "XQuery": (xquery.MAX_NESTING, _t_sql(lambda n: f"SELECT CAST('<a/>' AS xml).query('{_inside('(', ')', n)}')")),
+    "blocks": (tokens.MAX_NESTING, _t_sql(lambda n: _inside("BEGIN ", " END", n, "RETURN"))),
+    **local_edges.SMALL,
 }
 LARGE = {
+    **local_edges.LARGE,
+    **socket_edges.LARGE,
     **_of_posts("body", arguments.MAX_BODY_BYTES, lambda n: b"x" * n),
     "groups": (arguments.MAX_GROUPS, _multicast),
     "views": (scope.MAX_VIEW_NESTING, _t_sql(_views)),
     "batch": (lexer.MAX_BATCH_LENGTH, _t_sql(lambda n: f"SELECT LEN('{'x' * (n - 14)}')")),
     "tokens": (lexer.MAX_TOKENS, _t_sql(lambda n: "PRINT 1 " * (n // 2) + ";" * (n % 2))),
+    "tokens of one query": (
+        lexer.MAX_TOKENS,
+        _t_sql(lambda n: " UNION ALL ".join(["SELECT 1"] * (n // 4)) + ";" * (2 + n % 4)),
+    ),
     "recursion": (queries.MAX_RECURSION, _t_sql(lambda n: f"{_counting(n)}SELECT n FROM c OPTION (MAXRECURSION 0)")),
     "documents": (
         documents.MAX_DOCUMENTS,

@@ -2,12 +2,15 @@
 
 import resource
 import sys
+import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
 import duologue
 from tests.limits.edges import LARGE, REFUSALS, SMALL
+from tests.limits.local_edges import stranger
+from tests.limits.measured import MEASURED
 from tests.soak.stores import each_store
 
 EDGES = SMALL | LARGE
@@ -15,9 +18,29 @@ MEMORY = 3 << 30
 CPU_SECONDS = 120
 
 
-def _attempt(url, name, size):
+def _cap():
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
     resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
+    threading.stack_size(1 << 20)  # the cap counts each stack in full
+
+
+def _measure(name):
+    _cap()
+    with stranger() as broker:
+        broker.create_service("a")
+        return MEASURED[name][1](broker)
+
+
+def measure():
+    """All at once, since they mostly wait."""
+    with ProcessPoolExecutor(len(MEASURED), get_context("fork")) as pool:
+        for (name, (limit, _)), found in zip(MEASURED.items(), pool.map(_measure, MEASURED), strict=True):
+            yield f"{name}: {found:,.1f}, for a limit of {limit:,.0f}"
+            assert 0.95 * limit < found < 1.05 * limit + 15
+
+
+def _attempt(url, name, size):
+    _cap()
     start, refusal = time.process_time(), None
     with duologue.Broker(url) as broker:
         try:
@@ -35,6 +58,7 @@ def attempt(url, name, size):
 
 
 def soak(seconds, seed):
+    yield from measure()
     for store, url, _ in each_store():
         with duologue.Broker(url) as broker:
             broker.create_service("a")
