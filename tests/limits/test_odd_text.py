@@ -13,32 +13,9 @@ import duologue
 import duologue.aio
 from duologue.cli import output
 from duologue.observe import metrics
-from duologue.tds import certificates
-from duologue.tds.limits import Limits
-from duologue.tds.listener import Listener
-from duologue.tds.server import TdsServer
-from duologue.tsql import Server
-from tests.cli.conftest import cli, on  # noqa: F401
 from tests.console.conftest import visiting
+from tests.limits.texts import BODIES, ODD, STEERS_A_TERMINAL, TEXTS, in_xml
 from tests.network.conftest import Net, take
-from tests.tds.clients import Address, PythonTds
-from tests.tds.serving import PASSWORD, prepare
-
-ODD = {
-    "quotes": """a'b"c\\d`e` $(touch x); -- %s %(a)s ? :a {0} $1 \\""",
-    "markup": "<script>alert(1)</script><odd a='b'>[bold]{{7*7}}&amp;]]>",
-    "controls": "\x1b[2J\x07\r\nERROR forged\t\x7f\x9b\u202e\u2028'\\\n",
-    "alphabets": "Zoë İß e\u0301 中 😀",
-    "option": "--help",
-    "null": "NULL",
-    "array": '{a,"b"} /../%2F#',
-    "padded": " a ",
-    "longest": "é" * 127 + "中",
-}
-TEXTS = list(ODD.values())
-BODIES = ["", "x\0y\0", "\\" * 20_000, "a://b:" * 50_000]
-"""Too odd for a name."""
-STEERS_A_TERMINAL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e]")
 
 
 def fields(message):
@@ -51,17 +28,6 @@ def posted(text):
 
 def options(text):
     return {"key": text, "type": text, "headers": {text: text}}
-
-
-@pytest.fixture
-def odd(broker):
-    """Each text names a service, its queue and a message type."""
-    with broker.transaction() as tx:
-        for text in TEXTS:
-            tx.create_message_type(text)
-            tx.create_contract(text, initiator=[text])
-            tx.create_service(text, contracts=[text, "DEFAULT"])
-    return broker
 
 
 @pytest.fixture
@@ -80,17 +46,6 @@ def parked(odd):
     return odd
 
 
-@pytest.fixture
-def command(on):  # noqa: F811
-    def command(*words, status=0):
-        result = on(*words)
-        assert status in (None, result.status), result.err
-        assert not STEERS_A_TERMINAL.search(result.out + result.err), words
-        return result
-
-    return command
-
-
 def test_python(odd):
     for text in TEXTS:
         assert odd.post(text, text, dedupe=text, **options(text)) == odd.post(text, dedupe=text)
@@ -101,8 +56,7 @@ def test_python(odd):
             sent = tx.receive(text)
             assert [(m.contract, m.text) for m in sent] == [(text, body) for body in [text, *BODIES]]
             tx.end_dialog(sent[0].handle, error=1, description=text)
-            # XML has no way to write most control characters.
-            assert tx.receive(text)[0].error.description == re.sub("[\x07\x1b]", "\ufffd", text)
+            assert tx.receive(text)[0].error.description == in_xml(text)
     odd.post("NULL", key="", headers={"": ""})
     assert fields(take(odd, "NULL")[0]) == ("NULL", "DEFAULT", "", "", {"": ""})
     for bad in ("", " ", "a\0", "\ud800"):
@@ -208,32 +162,23 @@ def test_the_sql_command(broker, command):
         assert json.dumps(text.replace("\r\n", "\n")) in out  # a script's line endings are all alike
 
 
-def test_t_sql_over_tds(broker, url, tmp_path):
-    files = certificates.self_signed(tmp_path, "localhost")
-    security = certificates.security("".join(path.read_text() for path in files), is_required=False)
-    prepare(url, name="shop")
-    with contextlib.ExitStack() as stack:
-        server = stack.enter_context(Server(url, name="shop"))
-        port = stack.enter_context(TdsServer(server, Listener("127.0.0.1", 0, Limits()), security)).port
-        client = stack.enter_context(contextlib.closing(PythonTds(Address(port, "admin", PASSWORD, "shop", files[0]))))
-        cursor = client.connection.cursor()
-        for number, text in enumerate(TEXTS):
-            name = "[" + text.replace("]", "]]") + "]"
-            cursor.execute(f"CREATE QUEUE {name}; CREATE SERVICE {name} ON QUEUE {name} ([DEFAULT])")
-            cursor.execute(f"CREATE TABLE t{number} ({name} nvarchar(200) PRIMARY KEY)")
-            begin = "DECLARE @h uniqueidentifier; BEGIN DIALOG @h FROM SERVICE %s TO SERVICE %s"
-            for _ in range(2):
-                cursor.execute(begin + "; SEND ON CONVERSATION @h (%s)", [text] * 3)
-            [message] = take(broker, text)
-            assert (message.service, message.text) == (text, text)
-            cursor.execute(
-                f"DECLARE @b nvarchar(200); RECEIVE @b = message_body FROM {name}; INSERT t{number} VALUES (@b)"
-            )
-            cursor.execute(f"SELECT * FROM t{number} WHERE {name} IS NOT NULL")
-            assert (cursor.description[0][0], cursor.fetchall()) == (text, [(text,)])
-            with pytest.raises(client.module.Error) as raised:
-                cursor.execute("THROW 50000, %s, 1", [text.replace("%", "%%")])
-            assert raised.value.text == text
+def test_t_sql_over_tds(broker, client):
+    cursor = client.connection.cursor()
+    for number, text in enumerate(TEXTS):
+        name = "[" + text.replace("]", "]]") + "]"
+        cursor.execute(f"CREATE QUEUE {name}; CREATE SERVICE {name} ON QUEUE {name} ([DEFAULT])")
+        cursor.execute(f"CREATE TABLE t{number} ({name} nvarchar(200) PRIMARY KEY)")
+        begin = "DECLARE @h uniqueidentifier; BEGIN DIALOG @h FROM SERVICE %s TO SERVICE %s"
+        for _ in range(2):
+            cursor.execute(begin + "; SEND ON CONVERSATION @h (%s)", [text] * 3)
+        [message] = take(broker, text)
+        assert (message.service, message.text) == (text, text)
+        cursor.execute(f"DECLARE @b nvarchar(200); RECEIVE @b = message_body FROM {name}; INSERT t{number} VALUES (@b)")
+        cursor.execute(f"SELECT * FROM t{number} WHERE {name} IS NOT NULL")
+        assert (cursor.description[0][0], cursor.fetchall()) == (text, [(text,)])
+        with pytest.raises(client.module.Error) as raised:
+            cursor.execute("THROW 50000, %s, 1", [text.replace("%", "%%")])
+        assert raised.value.text == text
 
 
 def test_over_a_route(odd, tmp_path, command):

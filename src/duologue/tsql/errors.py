@@ -5,6 +5,7 @@ import enum
 from duologue.errors import Error
 
 UNSUPPORTED = 40517
+MAX_MESSAGE = 4000  # what ERROR_MESSAGE() holds
 
 
 class Ends(enum.IntEnum):
@@ -21,6 +22,8 @@ class SqlError(Error):
     def __init__(
         self, number: int, message: str, ends: Ends = Ends.STATEMENT, *, level: int = 16, state: int = 1, line: int = 0
     ) -> None:
+        if len(message) > MAX_MESSAGE:  # it quotes a long value, and the reason may come after that
+            message = f"{message[: MAX_MESSAGE - 503]}...{message[-500:]}"
         super().__init__(message, number)
         self.message = message
         self.ends = ends

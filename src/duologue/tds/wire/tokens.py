@@ -29,6 +29,7 @@ done = struct.Struct("<BHHQ").pack
 
 def _text(text: str, size: int = 1) -> bytes:
     data = text.encode("utf-16-le", "surrogatepass")[: 2 * (255 if size == 1 else MAX_MESSAGE)]
+    data = data.decode("utf-16-le", "replace").encode("utf-16-le")  # half a surrogate pair is fatal to some drivers
     return (len(data) // 2).to_bytes(size, "little") + data
 
 
