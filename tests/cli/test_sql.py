@@ -63,10 +63,19 @@ def test_variables_and_includes(run):
 SAVED = "-- Grüße\r\ndeclare @Who nvarchar(9) = N'José €'\r\nprint @WHO\r\ngo\r\n"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_script_as_people_save_it(run, encoding):
     assert run("a.sql", a=SAVED.encode(encoding)) == (0, "José €\n", "")
     assert run("a.sql", a=codecs.BOM_UTF16_BE + SAVED.encode("utf-16-be")).out == "José €\n"
+
+
+def test_a_code_page_is_never_assumed_in_silence(run):
+    status, out, err = run("a.sql", a=SAVED.encode("cp1252"))
+    assert (status, out, "--encoding" in err) == (0, "José €\n", True)
+    files = {"a": "PRINT N'Łódź'\n:r b.sql".encode("cp1250"), "b": "PRINT N'Plzeň'".encode("cp1250")}
+    assert run("a.sql", "--encoding", "cp1250", **files) == (0, "Łódź\nPlzeň\n", "")
+    assert "a.sql is not text in utf-8" in run("a.sql", "--encoding", "utf-8").error
+    assert "no text encoding 'hex'" in run("a.sql", "--encoding", "hex").error
 
 
 def test_a_missing_or_binary_file_runs_nothing(run, tmp_path):

@@ -9,6 +9,7 @@ import pytest
 
 import duologue
 import duologue.aio
+from duologue.cli import tls
 from duologue.core.dialogs import MAX_DESCRIPTION
 from tests.console.conftest import visiting
 from tests.limits.texts import BODIES, STEERS_A_TERMINAL, TEXTS, in_xml
@@ -68,6 +69,15 @@ def test_commands(broker, command, on):
     for text in UNFIT:
         for words in (["post", text, "x"], ["post", "NULL", "x", "--key", text], ["peek", text], ["pause", text]):
             assert len(command(*words, status=None).error) < 500
+
+
+@pytest.mark.parametrize("store", ["sqlite"])
+def test_too_much_input_is_refused_and_never_cut(do, on, tmp_path):
+    (tmp_path / "big.pem").write_bytes(data := b"x" * (2 << 20))
+    assert "too long to be an invitation" in on("peer", "join", "-", stdin=data).error
+    assert "too long to be a password" in on("security", "unlock", stdin=data).error
+    with pytest.raises(duologue.LimitExceeded, match="too large for a certificate"):
+        tls.load(tmp_path / "big.pem", None, "localhost")
 
 
 def test_what_a_handler_raises(broker, command):

@@ -33,12 +33,17 @@ def opened(name: str) -> Iterator[IO[bytes]]:
         yield file
 
 
-def whole(name: str) -> bytes:
+def bounded(name: str, limit: int, refusal: str) -> bytes:
     with opened(name) as file:
-        body = file.read(MAX_BODY_BYTES + 1)
-    if len(body) > MAX_BODY_BYTES:
-        raise LimitExceeded(f"the file {_TOO_LONG}; post its lines with --lines, or send a reference to it")
-    return body
+        data = file.read(limit + 1)
+    if len(data) > limit:
+        raise LimitExceeded(refusal)
+    return data
+
+
+def whole(name: str) -> bytes:
+    remedy = "post its lines with --lines, or send a reference to it"
+    return bounded(name, MAX_BODY_BYTES, f"the file {_TOO_LONG}; {remedy}")
 
 
 @contextlib.contextmanager
@@ -59,12 +64,16 @@ def encoding_of(file: IO[bytes]) -> str:
     return detect_encoding(head)
 
 
+def unknown_encoding(name: object) -> InvalidArgument:
+    return InvalidArgument(f"there is no text encoding {name!r}; try utf-8, utf-16-le or cp1252")
+
+
 def lines(file: IO[bytes], encoding: str) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, numbered, without their endings."""
     try:
         text = io.TextIOWrapper(file, encoding)
     except LookupError:
-        raise InvalidArgument(f"there is no text encoding {encoding!r}; try utf-8, utf-16-le or cp1252") from None
+        raise unknown_encoding(encoding) from None
     number = 0
     try:
         while line := text.readline(MAX_BODY_BYTES + 2):

@@ -19,8 +19,7 @@ Key = Annotated[Path | None, typer.Option(metavar="FILE", help="Its key, unless 
 
 
 def _pem(path: Path) -> str:
-    with inputs.opened(str(path)) as file:
-        data = file.read(MAX_PEM_BYTES)
+    data = inputs.bounded(str(path), MAX_PEM_BYTES, f"{path} is too large for a certificate's chain or a key")
     text = data.decode(detect_encoding(data), "replace")
     if "-----BEGIN" not in text:
         raise InvalidArgument(f"{path} is not in PEM form; `openssl pkcs12 -nodes` converts a .pfx file")

@@ -7,7 +7,7 @@ from typing import Annotated, TypeAlias
 import typer
 from msgspec import UNSET
 
-from duologue.cli import output
+from duologue.cli import inputs, output
 from duologue.cli.options import Db, Json, open_broker
 from duologue.core.security.certificates import read_source
 from duologue.errors import InvalidArgument
@@ -78,7 +78,7 @@ def join(
     if invitation == "-":
         from json import detect_encoding
 
-        data = sys.stdin.buffer.read(MAX_INPUT_BYTES)
+        data = inputs.bounded("-", MAX_INPUT_BYTES, "standard input is too long to be an invitation")
         invitation = data.decode(detect_encoding(data), "replace")
     with open_broker(db, create=True) as broker:
         peer = broker.join(invitation, name=name, services=service or (), address=address)

@@ -9,13 +9,14 @@ from typing import Annotated, TypeAlias
 
 import typer
 
-from duologue.cli import output
+from duologue.cli import inputs, output
 from duologue.cli.options import Db, Json, open_broker
 from duologue.core.security.certificates import CertificateInfo
 from duologue.core.session import Session
 from duologue.errors import InvalidArgument, NotFound
-from duologue.store import secrets
 from duologue.store.fixed import DBO
+
+MAX_INPUT_BYTES = 1 << 16  # more than the longest password in any encoding
 
 Name: TypeAlias = Annotated[str, typer.Argument(help="The certificate's name here.")]
 File: TypeAlias = Annotated[Path, typer.Argument(help="A certificate, as PEM or DER.")]
@@ -32,9 +33,9 @@ def _row(row: CertificateInfo) -> dict[str, object]:
 
 def _password(*, is_new: bool) -> str:
     """Never from an argument, which other users of the host can see."""
-    if sys.stdin.isatty():
+    if sys.stdin and sys.stdin.isatty():
         return str(typer.prompt("Password", hide_input=True, confirmation_prompt=is_new, err=True))
-    data = sys.stdin.buffer.read(secrets.MAX_FILE_BYTES)
+    data = inputs.bounded("-", MAX_INPUT_BYTES, "standard input is too long to be a password")
     try:
         return data.decode(detect_encoding(data)).strip()
     except UnicodeError:

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -41,6 +42,9 @@ def command(
     query: Annotated[
         str | None, typer.Option("--query", "-Q", metavar="TEXT", help="Run this, after any files.")
     ] = None,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The scripts' encoding, such as cp1250 or shift_jis.")
+    ] = None,
     name: Annotated[
         str | None,
         typer.Option("--database", "-d", metavar="NAME", help="The database to start in, or the name of a lone one."),
@@ -77,12 +81,13 @@ def command(
     from duologue.tsql.scripts import Script, Stop
 
     names = [*(more or []), *(files or [])]
-    if not names and query is None and (check or not sys.stdin.isatty()):
+    if not names and query is None and (check or not (sys.stdin and sys.stdin.isatty())):
         names = ["-"]
+    read = partial(runner.read, encoding=encoding)
     # All are read first, so that a mistyped name runs nothing.
-    sources = [(runner.read(each), "<stdin>" if each == "-" else each) for each in names]
+    sources = [(read(each), "<stdin>" if each == "-" else each) for each in names]
     sources += [] if query is None else [(query, "<query>")]
-    script = Script(runner.read, _variables(settings or []), substitutes=not literal)
+    script = Script(read, _variables(settings or []), substitutes=not literal)
     script.stops_on_error = stop
     batches = (batch for source in sources for batch in script.batches(*source))
     if check:

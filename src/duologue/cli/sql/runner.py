@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from duologue.cli import inputs, output
 from duologue.cli.sql.printer import Printer
-from duologue.errors import InvalidArgument, LimitExceeded
+from duologue.errors import InvalidArgument
 from duologue.tsql import Session
 from duologue.tsql.checking import check
 from duologue.tsql.scripts import Batch, Script
@@ -16,18 +16,29 @@ MAX_SCRIPT_BYTES = 1 << 28
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # where several fit, the first is meant
 
 
-def read(name: str) -> str:
+def _guess(name: str, data: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    with inputs.opened(name) as file:
-        data = file.read(MAX_SCRIPT_BYTES + 1)
-    if len(data) > MAX_SCRIPT_BYTES:
-        raise LimitExceeded(f"{name} is over {MAX_SCRIPT_BYTES >> 20} MiB, the limit for a script; split it")
     # A script does not look like prose, so no reading is dropped for being messy.
     readings = from_bytes(data, cp_isolation=ENCODINGS, threshold=float("inf"), preemptive_behaviour=False)
-    if not readings or "\0" in (text := str(min(readings, key=lambda each: ENCODINGS.index(each.encoding)))):
-        raise InvalidArgument(f"{name} is not text in UTF-8, in Windows-1252, or in UTF-16 with a byte order mark")
-    return text
+    encoding = min((each.encoding for each in readings), key=ENCODINGS.index, default="utf_8")
+    if encoding == "cp1252":
+        output.note(f"{name} is not UTF-8, so it is read as Windows-1252. If that is wrong, name its --encoding.")
+    return encoding
+
+
+def read(name: str, encoding: str | None = None) -> str:
+    too_long = f"{name} is over {MAX_SCRIPT_BYTES >> 20} MiB, the limit for a script; split it"
+    data = inputs.bounded(name, MAX_SCRIPT_BYTES, too_long)
+    try:
+        if "\0" not in (text := data.decode(encoding or _guess(name, data))):
+            return text
+    except LookupError:
+        raise inputs.unknown_encoding(encoding) from None
+    except UnicodeError:
+        pass
+    forms = encoding or "UTF-8, in Windows-1252, or in UTF-16 with a byte order mark"
+    raise InvalidArgument(f"{name} is not text in {forms}; name its --encoding, such as utf-16-le or cp1250")
 
 
 @contextlib.contextmanager
