@@ -62,6 +62,16 @@ def _multicast(broker, n):
         assert len(tx.receive("b", groups=n)) == n
 
 
+def _groups(broker, n):
+    broker.post_many("b", [b""] * min(n, arguments.MAX_GROUPS))
+    with broker.transaction() as tx:
+        assert len(tx.receive("b", groups=n)) == n
+
+
+def _by_command(broker, body, key, headers):
+    local_edges.command(broker.engine.url, "post", "a", "--file", "-", stdin=body)
+
+
 def _t_sql(make):
     def work(broker, n):
         client = Client(Server(broker))
@@ -82,6 +92,30 @@ def _inside(opening, closing, n, innermost="1"):
 def _views(n):
     views = [f"CREATE VIEW v{n}_{i} AS SELECT n FROM {f'v{n}_{i - 1}' if i else '(SELECT 1 n) t'}" for i in range(n)]
     return "\nGO\n".join([*views, f"SELECT n FROM v{n}_{n - 1}"])
+
+
+def _joins(n):
+    return "DECLARE @t TABLE (n int) SELECT 1 FROM " + " CROSS JOIN ".join(f"@t t{i}" for i in range(n))
+
+
+def _functions(n):
+    body = f"BEGIN IF @n > 1 RETURN dbo.f{n}(@n - 1) RETURN 1 END"
+    return f"CREATE FUNCTION f{n}(@n int) RETURNS int AS {body}\nGO\nSELECT dbo.f{n}({n})"
+
+
+def _triggers(n):
+    tables = " ".join(f"CREATE TABLE g{n}_{i} (n int)" for i in range(n + 1))
+    triggers = [
+        f"CREATE TRIGGER on{n}_{i} ON g{n}_{i} AFTER INSERT AS INSERT g{n}_{i + 1} VALUES (1)" for i in range(n)
+    ]
+    return "\nGO\n".join([tables, *triggers, f"INSERT g{n}_0 VALUES (1)"])
+
+
+def _sending(n):
+    body = f"CAST(REPLICATE(CAST('x' AS varchar(max)), {n}) AS varbinary(max))"
+    dialog = "DECLARE @n int, @h uniqueidentifier BEGIN DIALOG @h FROM SERVICE a TO SERVICE 'b'"
+    check = f"IF ISNULL(@n, 0) <> {n} THROW 50000, 'it did not come', 1"
+    return f"{dialog} SEND ON CONVERSATION @h ({body}); RECEIVE @n = DATALENGTH(message_body) FROM b {check}"
 
 
 def _counting(n):
@@ -119,13 +153,20 @@ SMALL = {
     "XML": (nodes.MAX_DEPTH, _t_sql(lambda n: f"SELECT CAST('{'<a>' * n}{'</a>' * n}' AS xml).query('//a')")),
     "XQuery": (xquery.MAX_NESTING, _t_sql(lambda n: f"SELECT CAST('<a/>' AS xml).query('{_inside('(', ')', n)}')")),
     "blocks": (tokens.MAX_NESTING, _t_sql(lambda n: _inside("BEGIN ", " END", n, "RETURN"))),
+    "parentheses": (tokens.MAX_NESTING, _t_sql(lambda n: "SELECT " + _inside("(", ")", n))),
+    "joins": (tokens.MAX_NESTING, _t_sql(_joins)),
+    "functions": (routines.MAX_DEPTH, _t_sql(_functions)),
     **local_edges.SMALL,
 }
 LARGE = {
     **local_edges.LARGE,
     **socket_edges.LARGE,
     **_of_posts("body", arguments.MAX_BODY_BYTES, lambda n: b"x" * n),
-    "groups": (arguments.MAX_GROUPS, _multicast),
+    "body in a command": (arguments.MAX_BODY_BYTES, _posting(_by_command, "body", lambda n: b"x" * n)),
+    "body in T-SQL": (arguments.MAX_BODY_BYTES, _t_sql(_sending)),
+    "multicast": (arguments.MAX_GROUPS, _multicast),
+    "groups": (arguments.MAX_GROUPS, _groups),
+    "triggers": (routines.MAX_DEPTH, _t_sql(_triggers)),
     "views": (scope.MAX_VIEW_NESTING, _t_sql(_views)),
     "batch": (lexer.MAX_BATCH_LENGTH, _t_sql(lambda n: f"SELECT LEN('{'x' * (n - 14)}')")),
     "tokens": (lexer.MAX_TOKENS, _t_sql(lambda n: "PRINT 1 " * (n // 2) + ";" * (n % 2))),
@@ -146,3 +187,5 @@ LARGE = {
     "select list": (select.MAX_COLUMNS, _t_sql(lambda n: "SELECT " + ", ".join(["1"] * n))),
     "rows": (select.MAX_ROWS, _t_sql(_rows)),
 }
+STORELESS = local_edges.STORELESS | socket_edges.STORELESS
+"""Large too, but the same whatever the broker's store."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import socket
 import ssl
 import tempfile
 from pathlib import Path
@@ -9,11 +10,13 @@ from unittest import mock
 
 import duologue
 from duologue.cli import app, loading
+from duologue.cli.commands import run
 from duologue.cli.sql import runner
 from duologue.core import arguments
 from duologue.core.security import master_key, x509
 from duologue.node.network import pairing
 from duologue.store import secrets
+from duologue.tds import certificates
 from duologue.tsql import scripts
 from tests.network.conftest import take
 from tests.support.server import free_port
@@ -36,6 +39,14 @@ def stranger():
         yield broker
 
 
+@contextlib.contextmanager
+def deaf_address():
+    """A port that is ours, and refuses every connection."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{held.getsockname()[1]}"
+
+
 def command(url, *words, stdin=b""):
     with (
         contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO())),
@@ -50,10 +61,12 @@ def command(url, *words, stdin=b""):
 
 def _far_name(broker, n):
     name = "😀" * n
-    broker.create_route(f"far {n}", service=name, address="127.0.0.1:1")
-    broker.post(name)
-    with broker.transaction() as tx:
-        tx.send(tx.begin_dialog("a", name))
+    with deaf_address() as address:
+        broker.create_route("far", service=name, address=address)
+        broker.post(name)
+        with broker.transaction() as tx:
+            tx.send(tx.begin_dialog("a", name))
+        broker.drop_route("far")
 
 
 def _durations_of_messages(broker, n):
@@ -73,14 +86,14 @@ def _durations_of_messages(broker, n):
 
 def _durations_of_nodes(broker, n):
     kept = dict.fromkeys(("timeout", "keep_refused", "keep_closed", "dedupe_window"), n)
-    with duologue.Broker(broker.engine.url, **kept) as patient:
+    with duologue.Broker(broker.engine.url, **kept) as patient, deaf_address() as address:
         patient.handler(name := f"echo {n}", retry=duologue.Retry(2, n, n))(lambda tx, m: tx.reply(m, m.body))
         patient.start_trace(n)
         with patient.running(grace=n):
             assert patient.request(name, "back", timeout=n).text == "back"
         patient.stop_trace()
         patient.post(name, dedupe="once")
-        patient.invite(f"late{n}", address="127.0.0.1:1", expires_in=n)
+        patient.invite(f"late{n}", address=address, expires_in=n)
         assert "invited" in {peer.state for peer in patient.peers()}
 
 
@@ -96,13 +109,30 @@ def _services(broker, n):
 
 
 def _invitation(broker, n):
-    with stranger() as other:
-        other.join(broker.invite(f"padded{n}", address=f"127.0.0.1:{free_port()}").ljust(n))
+    with stranger() as other, deaf_address() as address:
+        other.join(broker.invite(f"padded{n}", address=address).ljust(n))
 
 
 def _certificate(broker, n):
     with stranger() as other:
         broker.create_peer(f"certified{n}", ssl.DER_cert_to_PEM_cert(other.certificate()).ljust(n))
+
+
+def _private_key(broker, n):
+    with stranger() as other, tempfile.TemporaryDirectory() as folder:
+        certificate, key = (path.read_text() for path in certificates.self_signed(Path(folder), "localhost"))
+        other.create_master_key("a long password")
+        other.create_certificate("ours", certificate, private_key=key.ljust(n))
+
+
+def _processes(broker, n):
+    """A shell stands in for each worker, since so many Pythons take gigabytes."""
+    with stranger() as other, file_of(b'#!/bin/sh\necho >> "$0.ran"\n') as worker:
+        other.migrate()
+        worker.chmod(0o700)
+        with mock.patch("sys.executable", str(worker)), mock.patch.dict("os.environ"):
+            command(other.engine.url, "run", "--until-idle", "--processes", n)
+        assert worker.with_suffix(".ran").read_text() == "\n" * n
 
 
 def _password(broker, n):
@@ -149,6 +179,10 @@ SMALL = {
 }
 LARGE = {
     "offered services": (pairing.MAX_SERVICES, _services),
+}
+STORELESS = {
+    "processes": (run.MAX_PROCESSES, _processes),
+    "private key": (x509.MAX_BYTES, _private_key),
     "password": (master_key.MAX_PASSWORD, _password),
     "files of :r": (scripts.MAX_INCLUDES, _script(lambda n: ":r PRINT 1\n" * n)),
     "lines of a batch": (scripts.MAX_BATCH_LINES, _script(lambda n: "--\n" * n)),

@@ -8,12 +8,14 @@ from uuid import uuid4
 
 from duologue.core.network import receiver, switch
 from duologue.node.network import connection, links
+from duologue.tds.channel import Channel
 from duologue.tds.limits import Limits
 from duologue.wire import codec, frames
 from duologue.wire.frames import Goodbye, Packet, Parcel, Ready
 from tests.limits.local_edges import Refused
 from tests.limits.socket_edges import ask, hear, node, tds
 from tests.network.test_peers import item, parcel
+from tests.support.waiting import wait_until
 from tests.tds import raw
 
 
@@ -123,10 +125,17 @@ def _stalling(request):
         with tds() as (_, log_in):
             client = log_in().socket
             client.sendall(request)
-            # A close waits behind an unread reply, but the next write is then refused.
-            return _until_closed(client, lambda: b"W\0H\0" in request and client.sendall(raw.ATTENTION))
+            return _until_closed(client)
 
     return measure
+
+
+def _unread_reply(broker):
+    """The client cannot see the close, which waits behind the reply."""
+    with _sampling(Channel, "close", lambda _: time.monotonic()) as closed, tds() as (_, log_in):
+        log_in().socket.sendall(raw.batch("WHILE 1 = 1 SELECT REPLICATE('x', 8000)"))
+        start = time.monotonic()
+        return wait_until(lambda: closed[0], timeout=100) - start
 
 
 def _slowest_rate(broker):
@@ -155,7 +164,7 @@ MEASURED = {
     "packets for a hop": (links.MAX_WAITING_BYTES, _hop),
     "a TDS login": (Limits.login_seconds, _tds_login),
     "a stalled request": (Limits.stall_seconds, _stalling(raw.batch("SELECT 1")[:20])),
-    "an unread reply": (Limits.stall_seconds, _stalling(raw.batch("WHILE 1 = 1 SELECT REPLICATE('x', 8000)"))),
+    "an unread reply": (Limits.stall_seconds, _unread_reply),
     "an idle write lock": (Limits.stall_seconds, _stalling(raw.batch("BEGIN TRAN CREATE TABLE t (n int)"))),
     "a slow request": (Limits.stall_seconds * 4 / 3, _slowest_rate),
 }

@@ -211,6 +211,8 @@ LARGE = {
     "frame": (codec.MAX_FRAME_BYTES, _frame),
     "messages of a parcel": (frames.MAX_PARCEL_MESSAGES, _parcel_messages),
     "bytes of a parcel": (frames.MAX_PARCEL_BYTES, _parcel_bytes),
+}
+STORELESS = {
     "TDS connections": (Limits.connections, _tds_connections),
     "TDS clients logging in": (Limits.logging_in, _tds_logins),
     "TDS login": (handshake.MAX_LOGIN_BYTES, _tds_login),

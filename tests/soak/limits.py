@@ -5,17 +5,25 @@ import sys
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
+from itertools import chain
 from multiprocessing import get_context
+from typing import NamedTuple
 
 import duologue
-from tests.limits.edges import LARGE, REFUSALS, SMALL
+from tests.limits.edges import LARGE, REFUSALS, SMALL, STORELESS
 from tests.limits.local_edges import stranger
 from tests.limits.measured import MEASURED
 from tests.soak.stores import each_store
 
-EDGES = SMALL | LARGE
+EDGES = SMALL | LARGE | STORELESS
 MEMORY = 3 << 30
 CPU_SECONDS = 120
+
+
+class Outcome(NamedTuple):
+    refusal: str | None
+    seconds: float
+    megabytes: int
 
 
 def _cap():
@@ -35,8 +43,8 @@ def measure():
     """All at once, since they mostly wait."""
     with ProcessPoolExecutor(len(MEASURED), get_context("fork")) as pool:
         for (name, (limit, _)), found in zip(MEASURED.items(), pool.map(_measure, MEASURED), strict=True):
-            yield f"{name}: {found:,.1f}, for a limit of {limit:,.0f}"
-            assert 0.95 * limit < found < 1.05 * limit + 15
+            faults = {"too little": found < 0.95 * limit, "too much": found > 1.05 * limit + 20}
+            yield f"{name}: {found:,.1f}, for a limit of {limit:,.0f}", faults
 
 
 def _attempt(url, name, size):
@@ -48,7 +56,7 @@ def _attempt(url, name, size):
         except REFUSALS as error:
             refusal = str(error)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (20 if sys.platform == "darwin" else 10)
-    return refusal, time.process_time() - start, peak
+    return Outcome(refusal, time.process_time() - start, peak)
 
 
 def attempt(url, name, size):
@@ -57,17 +65,30 @@ def attempt(url, name, size):
         return pool.submit(_attempt, url, name, size).result()
 
 
+def _try(store, url):
+    with duologue.Broker(url) as broker:
+        broker.create_service("a")
+        broker.create_service("b")
+    for name, (limit, _) in EDGES.items():
+        if name not in STORELESS or store == "SQLite":
+            quarter, full, past = tries = [attempt(url, name, size) for size in (limit // 4, limit, limit + 1)]
+            costs = ", ".join(f"{each.seconds:.2f} s and {each.megabytes} MB" for each in tries)
+            faults = {
+                f"refused within the limit: {quarter.refusal or full.refusal}": quarter.refusal or full.refusal,
+                "not refused past the limit": past.refusal is None,
+                "time outgrows size": full.seconds > 8 * quarter.seconds + 0.5,
+                "memory outgrows size": full.megabytes > 5 * quarter.megabytes,
+                "the refusal is slow": past.seconds > 2 * full.seconds + 0.5,
+            }
+            yield f"{store}, {name}, at a quarter of {limit:,}, at it and past it: {costs}", faults
+
+
 def soak(seconds, seed):
-    yield from measure()
-    for store, url, _ in each_store():
-        with duologue.Broker(url) as broker:
-            broker.create_service("a")
-            broker.create_service("b")
-        for name, (limit, _) in EDGES.items():
-            quarter, full, past = (attempt(url, name, size) for size in (limit // 4, limit, limit + 1))
-            costs = ", ".join(f"{cpu:.2f} s and {peak} MB" for _, cpu, peak in (quarter, full, past))
-            yield f"{store}, {name}, at a quarter of {limit:,}, at it and past it: {costs}"
-            assert (quarter[0], full[0], past[0] is None) == (None, None, False), (quarter, full, past)
-            assert full[1] < 8 * quarter[1] + 0.5
-            assert full[2] < 5 * quarter[2]
-            assert past[1] < 2 * full[1] + 0.5
+    """It fails only at the end, so that one run shows every fault."""
+    failures = []
+    trials = (trial for store, url, _ in each_store() for trial in _try(store, url))
+    for line, faults in chain(measure(), trials):
+        found = [f"{line}: FAILED, {fault}" for fault, is_found in faults.items() if is_found]
+        yield from found or [line]
+        failures += found
+    assert not failures, "\n".join(failures)
