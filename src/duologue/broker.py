@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 from duologue.api.callers import caller, type_name
 from duologue.api.engine import Engine
-from duologue.api.hosted import with_sessions
 from duologue.api.joined import Joined
+from duologue.api.sessions import with_sessions
 from duologue.api.tracing import traced
 from duologue.api.transaction import Block, OwnTransaction, Transaction
 from duologue.api.verbs import CommonVerbs, blocking
@@ -20,6 +20,7 @@ from duologue.core.message import Message
 from duologue.core.parking import Parked
 from duologue.core.poison import Retry
 from duologue.core.session import Session, Verb
+from duologue.core.unread import PATIENCE_SECONDS
 from duologue.errors import AlreadyExists, InvalidArgument, NotFound
 from duologue.node.handlers import Handler
 from duologue.node.network.peers import Peers
@@ -114,7 +115,7 @@ class Broker(CommonVerbs, Peers):
         from_service: str | None = None,
         contract: str | None = None,
         type: str | None = None,
-        patience: Duration = 10,
+        patience: Duration = PATIENCE_SECONDS,
         ask: bool = True,
     ) -> "Diagnosis":
         """Where messages stop, why, and the commands that mend it. Looking changes nothing.

@@ -12,7 +12,8 @@ from duologue.aio.threads import Threads
 from duologue.aio.transaction import Threaded
 from duologue.api.callers import Caller, is_async_session, type_name
 from duologue.api.engine import Engine
-from duologue.api.hosted import Hosts, SessionHost
+from duologue.api.hosted import Hosts
+from duologue.api.sessions import SessionHost
 from duologue.api.transaction import OwnTransaction, Transaction
 from duologue.core.message import Message
 from duologue.core.poison import RetryLater

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 from duologue.api import callers
 from duologue.api.callers import Caller
 from duologue.api.engine import Engine
-from duologue.api.hosted import Host, HostedTransaction, SessionHost
+from duologue.api.hosted import Host, HostedTransaction
 from duologue.api.joined import Joined
+from duologue.api.sessions import SessionHost
 from duologue.broker import Broker
 from duologue.core import upkeep
 from duologue.core.message import Message
