@@ -52,6 +52,12 @@ def _waiting(verb: Callable[Concatenate[Session, P], Op[T]]) -> Callable[Concate
     return method
 
 
+def queue_of_handler(queue: str) -> str:
+    if callable(queue):
+        raise InvalidArgument('a handler needs the name of its queue, as in @broker.handler("billing")')
+    return arguments.name(queue, "queue")
+
+
 class Broker(CommonVerbs, Peers):
     """One database with Duologue's tables: the path of a SQLite file, or a PostgreSQL URL.
 
@@ -154,7 +160,7 @@ class Broker(CommonVerbs, Peers):
         handles at once, and `batch` the messages per transaction. With `atomic=False` no transaction is held.
         With `session=`, a SQLAlchemy `sessionmaker`, `tx.session` is a session that commits with the message.
         """
-        name = arguments.name(queue, "queue")
+        name = queue_of_handler(queue)
         if session is not None and not atomic:
             raise InvalidArgument("session= commits with the message, and atomic=False has no transaction; drop one")
         if not (session is None or callable(session)):

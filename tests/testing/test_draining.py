@@ -1,9 +1,11 @@
+import asyncio
 import threading
 from datetime import timedelta
 
 import pytest
 
 import duologue
+import duologue.aio
 from duologue.testing import advance, advance_async, drain, drain_async
 from tests.api.kinds import KINDS
 
@@ -33,6 +35,14 @@ def test_drain_runs_handlers_here_and_advance_brings_time_on(broker):
     for by, due in [(400, "timer"), (timedelta(hours=1), "wait"), (timedelta(days=1), "tomorrow")]:
         advance(broker, by)
         assert (drain(broker), seen[-1]) == (1, due)
+
+
+@pytest.mark.parametrize(("blocking", "awaited", "given"), [(drain, drain_async, []), (advance, advance_async, [5])])
+def test_the_wrong_kind_of_broker_is_told_which_function_to_use(sqlite_url, blocking, awaited, given):
+    with pytest.raises(duologue.InvalidArgument, match=f"await {awaited.__name__}$"):
+        blocking(duologue.aio.Broker(sqlite_url), *given)
+    with pytest.raises(duologue.InvalidArgument, match=f"call {blocking.__name__}$"):
+        asyncio.run(awaited(duologue.Broker(sqlite_url), *given))
 
 
 def test_handlers_that_feed_each_other_are_stopped(sqlite_url):

@@ -22,7 +22,7 @@ from duologue.aio.verbs import CommonVerbs, Runs, awaited
 from duologue.api.engine import Engine
 from duologue.api.runner import Runner
 from duologue.api.tracing import traced_async
-from duologue.broker import GRACE_SECONDS
+from duologue.broker import GRACE_SECONDS, queue_of_handler
 from duologue.core import activation, arguments, parking, posts, requests
 from duologue.core.arguments import Duration
 from duologue.core.message import Message
@@ -187,7 +187,7 @@ class Broker(CommonVerbs):
 
         `session=` takes a SQLAlchemy `async_sessionmaker`.
         """
-        name = arguments.name(queue, "queue")
+        name = queue_of_handler(queue)
 
         def register(function: F) -> F:
             if not _is_async(function):

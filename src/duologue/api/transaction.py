@@ -157,6 +157,12 @@ class Block(OwnTransaction):
         elif not self._is_over:
             self.commit()
 
+    def __del__(self) -> None:
+        link = None if self._is_over else self.runner.own
+        if link is not None and not link.is_lost and self.runner.session.store.begun:
+            log.warning("a transaction was never committed, so its work is undone; open it in a `with` block")
+        super().__del__()
+
 
 class Autocommit(Transaction):
     """What an `atomic=False` handler gets: each verb and statement commits by itself."""

@@ -9,6 +9,7 @@ from duologue.core.arguments import Duration
 from duologue.core.session import Session
 from duologue.store.effects import Op, Sql
 from duologue.store.fixed import UPKEEP
+from duologue.testing.kinds import need_asyncio, need_blocking
 
 if TYPE_CHECKING:
     from duologue import aio
@@ -36,9 +37,11 @@ def _advance(session: Session, by: Duration) -> Op[None]:
 
 def advance(broker: Broker, by: Duration, *, using: Any = None) -> None:
     """Let time pass for timers, lifetimes, delays, expiry, back-offs and dedupe keys. `drain` then sees what is due."""
+    need_blocking(broker, "advance")
     (broker if using is None else broker.using(using)).perform(partial(_advance, by=by))
 
 
 async def advance_async(broker: "aio.Broker", by: Duration, *, using: Any = None) -> None:
     """`advance`, for an asyncio broker."""
+    need_asyncio(broker, "advance")
     await (broker if using is None else broker.using(using)).perform(partial(_advance, by=by))

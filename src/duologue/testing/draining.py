@@ -17,12 +17,13 @@ from duologue.broker import Broker
 from duologue.core import upkeep
 from duologue.core.message import Message
 from duologue.core.poison import RetryLater
-from duologue.errors import InvalidArgument, LimitExceeded
+from duologue.errors import LimitExceeded
 from duologue.node.handlers import Handler
 from duologue.node.reader import Reader
 from duologue.node.reports import Reporter
 from duologue.store.contract import Status
 from duologue.store.effects import Sql
+from duologue.testing.kinds import need_asyncio, need_blocking
 
 if TYPE_CHECKING:
     from duologue import aio
@@ -36,8 +37,7 @@ def drain(broker: Broker, *, using: Any = None, raise_errors: bool = True, limit
     With `using`, the test's connection or session, they run inside its transaction, each in a savepoint. Django's
     broker does that by itself. A handler's error is recorded as in production, and then raised.
     """
-    if not isinstance(broker, Broker):
-        raise InvalidArgument("drain takes a duologue.Broker; for an asyncio one, await drain_async")
+    need_blocking(broker, "drain")
     using = getattr(broker, "connection", None) if using is None else using
     caller = None if using is None else callers.caller(using)
     return _drain(broker, caller, partial(_host, caller), raise_errors, limit)
@@ -49,6 +49,7 @@ async def drain_async(broker: "aio.Broker", *, using: Any = None, raise_errors: 
 
     from duologue.aio.bridge import AsyncSessionHost, Bridge, BridgedCaller
 
+    need_asyncio(broker, "drain")
     bridge = Bridge(lambda: broker.engine, broker.threads)
     bridge.loop = asyncio.get_running_loop()
     caller = None if using is None else BridgedCaller(bridge, using)

@@ -14,7 +14,7 @@ class Command(BaseCommand):  # type: ignore[misc]
     help = "Runs a duologue command on the project's database: `run` for the handlers, `parked`, `peek`, and so on."
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("words", nargs=argparse.REMAINDER, metavar="COMMAND", help="The command and its options.")
+        parser.add_argument("words", nargs=argparse.REMAINDER, metavar="COMMAND", help="With none, they are listed.")
 
     def handle(self, *_: str, words: list[str], **options: Any) -> None:
         if words[:1] == ["run"]:
