@@ -75,6 +75,7 @@ def test_a_code_page_is_never_assumed_in_silence(run):
     files = {"a": "PRINT N'Łódź'\n:r b.sql".encode("cp1250"), "b": "PRINT N'Plzeň'".encode("cp1250")}
     assert run("a.sql", "--encoding", "cp1250", **files) == (0, "Łódź\nPlzeň\n", "")
     assert "a.sql is not text in utf-8" in run("a.sql", "--encoding", "utf-8").error
+    assert "--encoding, such as utf-16-le" in run("a.sql", a=SAVED.encode("utf-16-le")).error
     assert "no text encoding 'hex'" in run("a.sql", "--encoding", "hex").error
 
 

@@ -22,7 +22,7 @@ def _guess(name: str, data: bytes) -> str:
     # A script does not look like prose, so no reading is dropped for being messy.
     readings = from_bytes(data, cp_isolation=ENCODINGS, threshold=float("inf"), preemptive_behaviour=False)
     encoding = min((each.encoding for each in readings), key=ENCODINGS.index, default="utf_8")
-    if encoding == "cp1252":
+    if encoding == "cp1252" and b"\0" not in data:
         output.note(f"{name} is not UTF-8, so it is read as Windows-1252. If that is wrong, name its --encoding.")
     return encoding
 
