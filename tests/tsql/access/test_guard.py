@@ -206,6 +206,16 @@ def test_rows_are_counted_only_for_one_who_may_see_their_table_or_queue(tsql, ap
     assert app.value("IDENT_CURRENT('Bills')") == 7
 
 
+def test_functions_do_not_show_an_object_that_the_views_hide(tsql, app):
+    tsql("CREATE TABLE Bills (n int IDENTITY(7, 2) CONSTRAINT Numbered PRIMARY KEY)")
+    ids = "SELECT OBJECT_ID('Bills'), OBJECT_ID('Numbered'), OBJECT_ID('Inbox')"
+    facts = "SELECT COL_LENGTH('Bills', 'n'), IDENT_SEED('Bills'), IDENT_INCR('Bills')"
+    assert app(ids) == app(facts) == [(None, None, None)]
+    tsql("GRANT SELECT ON Bills TO app GRANT RECEIVE ON Inbox TO app")
+    assert (app(ids), app(facts)) == (tsql(ids), [(4, 7, 2)])
+    assert None not in app(ids)[0]
+
+
 def test_not_even_an_administrator_reaches_our_tables_or_the_hosts(tsql, url, tmp_path):
     (secret := tmp_path / "secret.txt").write_text("hidden")
     tsql("CREATE TABLE Own (n int)")

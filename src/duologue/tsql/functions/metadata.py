@@ -44,6 +44,11 @@ def _find(frame: Frame, text: str, space: str = "object") -> names.Found | None:
     return names.find(scope.Context(frame.session, {}, frame.module), name, space, follow=False) if name else None
 
 
+def _visible(frame: Frame, text: str) -> names.Found | None:
+    found = _find(frame, text)
+    return found if found and visibility.shows(frame.session, found.database, found.entry) else None
+
+
 def _object(frame: Frame, id: int, database_id: int | None = None) -> Record:
     looks = (
         [_look(frame)]
@@ -61,7 +66,7 @@ def _object_id(frame: Frame, text: str, kind: str = "") -> int | None:
     if name.name.startswith("#"):
         is_there = fold(name.database or frame.session.database.name) == "tempdb" and frame.session.temporary(name.name)
         return views.temporary_id(name.name) if is_there and kind in ("", "U") else None
-    if found := _find(frame, text):
+    if found := _visible(frame, text):
         return found.entry.id if kind in ("", object_views.kind_of(found.entry)) else None
     if (key := ((name.schema or "").lower(), name.name.lower())) in views.VIEWS:
         return object_views.view_id(key)
@@ -69,11 +74,7 @@ def _object_id(frame: Frame, text: str, kind: str = "") -> int | None:
         return next(
             (each["object_id"] for each in object_views.everything(_look(frame)) if each["name"] == key[1]), None
         )
-    tables = [
-        t
-        for t in frame.session.work.catalog(frame.session.database).all(Table)
-        if fold(t.schema) == fold(name.schema or "dbo")
-    ]
+    tables = [t for t in _look(frame).catalog.all(Table) if fold(t.schema) == fold(name.schema or "dbo")]
     rules = [
         rule for table in tables for rule in table.rules if rule.kind not in ("IX", "UX") and kind in ("", rule.kind)
     ]
@@ -123,7 +124,7 @@ def _objectproperty(frame: Frame, id: int, property: str) -> int | None:
 
 
 def _table(frame: Frame, text: str) -> Table | None:
-    found = _find(frame, text)
+    found = _visible(frame, text)
     return found.entry if found and isinstance(found.entry, Table) else None
 
 
@@ -165,10 +166,8 @@ function("IDENT_INCR", [STRING], types.decimal(38, 0), with_frame=True)(partial(
 
 @function("IDENT_CURRENT", [STRING], types.decimal(38, 0), with_frame=True)
 def _ident_current(frame: Frame, text: str) -> Decimal | None:
-    found = _find(frame, text)
+    found = _visible(frame, text)
     if found is None or not isinstance(table := found.entry, Table) or table.identity is None:
-        return None
-    if not visibility.shows(frame.session, found.database, table):
         return None
     last = HostRows(found.database, table).last_identity(frame.session.work)
     return Decimal((table.columns[table.identity].identity or (1,))[0] if last is None else last)
