@@ -27,9 +27,10 @@ class Refused(Exception):
 
 
 @contextlib.contextmanager
-def file_of(data):
+def file_of(*pieces):
     with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "input")).write_bytes(data)
+        with (path := Path(folder, "input")).open("wb") as file:
+            file.writelines(pieces)
         yield path
 
 
@@ -156,11 +157,11 @@ def _script_file(broker, n):
         command(broker.engine.url, "sql", "-i", path)
 
 
-def _load(line):
+def _load(pieces):
     """On SQLite, which alone has the limit."""
 
     def work(broker, n):
-        with stranger() as other, file_of(b"".join(line(n))) as path:
+        with stranger() as other, file_of(*pieces(n)) as path:
             other.create_service("a")
             command(other.engine.url, "post", "a", "--lines", path)
             assert take(other, "a")
