@@ -1,7 +1,11 @@
 """A key stays with its broker until that has handled its earlier posts."""
 
+from uuid import uuid4
+
 import pytest
 
+import duologue
+from duologue.core.network import moves
 from tests.network.conftest import take
 from tests.network.test_delivery import rows
 
@@ -139,3 +143,50 @@ def test_keys_wait_when_a_service_leaves_the_senders_database_and_returns(net, n
     deliver_first(shop, wait_until)
     shop.drop_route("bank")
     check_keys_wait_for(bank, shop, shop, wait_until)
+
+
+@pytest.fixture
+def leaving(net, url):
+    """`shop` has the service itself, and may also send to that of `bank`."""
+    shop, bank = net.broker("shop", "billing", url=url), net.broker("bank", "billing")
+    net.pair(bank, shop)
+    bank.grant_send("billing", "shop")
+    return shop, bank
+
+
+@pytest.mark.parametrize("store", ["postgres"])
+def test_keys_wait_for_local_posts_that_commit_after_the_route_was_made(net, leaving, wait_until, monkeypatch):
+    shop, bank = leaving
+    looks, to_ask = [], moves._to_ask
+    monkeypatch.setattr(moves, "_to_ask", lambda *given, **named: looks.append(1) or to_ask(*given, **named))
+    with duologue.Broker(shop.engine.url) as other, other.transaction() as late:
+        post_all(late, "first")
+        shop.create_route("bank", service="billing", peer="bank", broker=bank.broker_id())
+        net.start(shop, listen=False)
+        wait_until(lambda: len(looks) > 1)
+    check_keys_wait_for(shop, bank, shop, wait_until)
+
+
+@pytest.mark.parametrize("store", ["sqlite"])
+@pytest.mark.parametrize("end", ["dropped", "expired"])
+def test_keys_wait_when_the_route_that_kept_them_here_has_gone(net, leaving, end, sql, wait_until):
+    shop, bank = leaving
+    shop.create_route("here", service="billing", address="LOCAL")
+    shop.create_route("bank", service="billing", peer="bank", broker=bank.broker_id())
+    post_all(shop, "first")
+    shop.run(until_idle=True)
+    if end == "dropped":
+        shop.drop_route("here")
+    else:
+        shop.alter_route("here", lifetime=0.2)
+        wait_until(lambda: sql("SELECT 1 FROM duologue.routes WHERE lifetime < strftime('%Y-%m-%d %H:%M:%f')"))
+    net.start(shop, listen=False)
+    check_keys_wait_for(shop, bank, shop, wait_until)
+
+
+def test_a_route_that_was_never_used_holds_no_key_once_it_is_dropped(broker):
+    broker.create_route("away", service="billing", address="tcp://127.0.0.1:4022", broker=uuid4())
+    broker.drop_route("away")
+    broker.create_service("billing")
+    post_all(broker, "first")
+    assert len(broker.peek("billing", limit=100)) == len(KEYS)

@@ -113,8 +113,13 @@ def home_of(catalog: Catalog, now: float, service: str, key: str) -> str | Delay
     """The one broker to which a key may be posted, if it has one."""
     if not (brokers := choices(catalog, now, service) or _found(catalog, service)):
         return None
-    new, before = pick(brokers, key), catalog.spreads.get(service, brokers)
+    new, before = pick(brokers, key), whereabouts(catalog, service) or brokers
     return new if before == brokers or (old := pick(before, key)) == new else _moving(service, old)
+
+
+def whereabouts(catalog: Catalog, service: str) -> Set[str]:
+    """The brokers that have a service's keys. Those of a local service are here until they have moved."""
+    return catalog.spreads.get(service) or ({catalog.settings.broker_id} if catalog.find(Service, service) else set())
 
 
 def _found(catalog: Catalog, service: str) -> Set[str]:

@@ -284,6 +284,10 @@ class Store(ABC):
         """Let later receives start past what earlier ones removed. Needs a transaction of its own."""
 
     @abstractmethod
+    def writers(self) -> Op[set[str]]:
+        """A name for each other open transaction that may have put a message on a queue."""
+
+    @abstractmethod
     def audit(self) -> Op[None]:
         """Mend a small part of what races and crashes can leave behind."""
 

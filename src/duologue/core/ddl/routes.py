@@ -75,9 +75,13 @@ def _put(session: Session, catalog: Catalog, route: Route) -> Op[None]:
         yield from transmission.release_dedupe(CONFIGURATION, route.service)
     needs_node = route.address != LOCAL or route.service == CONFIGURATION
     network = replace(catalog.network, was_routed=catalog.network.was_routed or needs_node)
-    catalog = yield from changes.apply(session, catalog, [route, network])
-    if route.service is not None:
-        yield from spreads.follow(session, catalog, route.service)
+    yield from changes.apply(session, catalog, [route, network])
+    yield from _follow(session, [catalog.get(Route, route.id) or route, route])
+
+
+def _follow(session: Session, changed: list[Route]) -> Op[None]:
+    for service in sorted({route.service for route in changed if route.service is not None}):
+        yield from spreads.follow(session, service)
 
 
 def create_route(
@@ -129,4 +133,6 @@ def alter_route(
 def drop_route(session: Session, name: str) -> Op[None]:
     """Drop a route. Messages that used it wait for another."""
     catalog = yield from changes.begin(session)
-    yield from changes.apply(session, catalog, removed=[catalog.need(Route, name, 15151)])
+    route = catalog.need(Route, name, 15151)
+    yield from changes.apply(session, catalog, removed=[route])
+    yield from _follow(session, [route])

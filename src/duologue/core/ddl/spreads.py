@@ -6,11 +6,9 @@ from duologue.core import routing
 from duologue.core.catalog import Catalog
 from duologue.core.ddl import changes
 from duologue.core.session import Session
-from duologue.store import locating, streams
+from duologue.store import streams
 from duologue.store.effects import Op
-from duologue.store.objects import Service, Spread
-
-_ANY_ID = 2**63 - 1
+from duologue.store.objects import Spread
 
 
 def lock(session: Session, services: Iterable[str]) -> Op[None]:
@@ -21,15 +19,15 @@ def lock(session: Session, services: Iterable[str]) -> Op[None]:
 
 def holders(catalog: Catalog, service: str) -> Op[dict[str, list[str]]]:
     """Those of a service's brokers that may have had posts, each with the streams that took them there."""
-    own = catalog.settings.broker_id
+    own, brokers = catalog.settings.broker_id, routing.whereabouts(catalog, service)
     found: dict[str, list[str]] = {own: []}
     for stream in (yield from streams.all_outbound()):
         way = routing.way_of(stream.name)
         if way.to_service == service and not way.is_for_dialogs and stream.broker is not None:
             # A stream that names no broker remembers only the last that it led to.
-            for broker in [way.broker] if way.broker else catalog.spreads.get(service, ()):
+            for broker in [way.broker] if way.broker else brokers:
                 found.setdefault(broker, []).extend([stream.name] if broker == (way.broker or stream.broker) else [])
-    return {broker: names for broker, names in found.items() if broker in catalog.spreads.get(service, ())}
+    return {broker: names for broker, names in found.items() if broker in brokers}
 
 
 def put(session: Session, catalog: Catalog, service: str, brokers: Iterable[str], heading: str = "") -> Op[Catalog]:
@@ -39,23 +37,16 @@ def put(session: Session, catalog: Catalog, service: str, brokers: Iterable[str]
     return (yield from changes.apply(session, catalog, removed=[row]))
 
 
-def _kept_here(catalog: Catalog, name: str) -> Op[set[str]]:
-    """This broker, if keys that were never spread wait on a service of its own."""
-    service = None if name in catalog.spreads else catalog.find(Service, name)
-    has_keys = service is not None and (yield from locating.queued_keys(service, _ANY_ID, 1))
-    return {catalog.settings.broker_id} if has_keys else set()
-
-
-def follow(session: Session, catalog: Catalog, service: str) -> Op[None]:
-    """After a route is made or altered, spread the keys as the routes say, unless a broker must first be asked."""
-    _, now = yield from session.current()
+def follow(session: Session, service: str) -> Op[None]:
+    """After a service's routes change, spread the keys as the routes say, unless a broker must first be asked."""
+    catalog, now = yield from session.current()
     if (spread := catalog.get(Spread, service)) and spread.heading:  # the routes may lead elsewhere now
         catalog = yield from put(session, catalog, service, spread.holders)
     brokers = routing.choices(catalog, now, service)
     if brokers != catalog.spreads.get(service, set()):
         yield from lock(session, [service])
         if not (yield from holders(catalog, service)):
-            yield from put(session, catalog, service, (yield from _kept_here(catalog, service)) or brokers)
+            yield from put(session, catalog, service, brokers)
 
 
 def head_for(session: Session, service: str, broker: str) -> Op[None]:
@@ -64,7 +55,7 @@ def head_for(session: Session, service: str, broker: str) -> Op[None]:
     catalog = yield from changes.begin(session)
     _, now = yield from session.current()
     if not routing.choices(catalog, now, service):
-        before = catalog.spreads.get(service) or (yield from _kept_here(catalog, service)) or {broker}
+        before = routing.whereabouts(catalog, service) or {broker}
         yield from put(session, catalog, service, before, "" if before == {broker} else broker)
 
 

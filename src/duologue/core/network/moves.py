@@ -44,17 +44,22 @@ def examine(session: Session, packet: Packet, token: Id, move: Move) -> Op[Answe
     return Answer(token, own, queued=int(is_left), due=until)
 
 
-def _to_ask(session: Session, service: str, brokers: set[str]) -> Op[list[str] | None]:
-    """The brokers that may have keys which move, once no such key is in flight."""
+def _to_ask(session: Session, service: str, moving: "_Moving") -> Op[list[str] | None]:
+    """The brokers that may have keys which move, once no such key is in flight or in an open transaction."""
     yield from streams.pin_plans(session.store)
     yield from spreads.lock(session, [service])
     catalog, _ = yield from session.current()
     holders = yield from spreads.holders(catalog, service)
+    if catalog.settings.broker_id in holders:
+        writers = yield from session.store.writers()
+        moving.writers = writers if moving.writers is None else moving.writers & writers
+        if moving.writers:
+            return None
     for broker, names in holders.items():
         for name in names:
             _, flights = yield from streams.outbound(name)
             keys = yield from streams.keys_of(streams.rows_of(flights))
-            if _any_leaves(keys, broker, brokers):
+            if _any_leaves(keys, broker, moving.brokers):
                 return None
     return list(holders)
 
@@ -77,6 +82,7 @@ class _Moving(Struct):
     version: int
     brokers: set[str]
     unsure: dict[str, _Question] | None = None
+    writers: set[str] | None = None  # the transactions, still open, that may have posted here under the old routes
     rounds: int = 0
     ask_at: float = 0.0
 
@@ -139,7 +145,7 @@ class Moves:
         moving.ask_at = clock + ASK_SECONDS[min(moving.rounds, len(ASK_SECONDS) - 1)]
         moving.rounds += 1
         if moving.unsure is None:
-            if (holders := self._perform(partial(_to_ask, service=service, brokers=moving.brokers))) is None:
+            if (holders := self._perform(partial(_to_ask, service=service, moving=moving))) is None:
                 return
             moving.unsure = {broker: _Question(new_id()) for broker in holders}
         way = Way(service, None, None, None, 0, security=policy.demand(catalog, service))

@@ -340,6 +340,16 @@ class PostgresStore(Store):
     def skip_received(self, queue_id: int) -> Op[None]:
         yield from self._call("duologue.raise_floor($1)", queue_id)
 
+    def writers(self) -> Op[set[str]]:
+        # By transaction id, which a prepared transaction keeps.
+        rows = yield Sql(
+            """SELECT DISTINCT x.transactionid::text FROM pg_locks l JOIN pg_locks x USING (virtualtransaction)
+               WHERE l.relation = 'duologue.message'::regclass AND l.mode = 'RowExclusiveLock'
+                 AND l.database = (SELECT oid FROM pg_database WHERE datname = current_database())
+                 AND l.pid IS DISTINCT FROM pg_backend_pid() AND x.locktype = 'transactionid' AND x.granted"""
+        )
+        return {name for (name,) in rows}
+
     def audit(self) -> Op[None]:
         yield from self.impatient()
         yield from self._call("duologue.audit()")

@@ -242,6 +242,10 @@ class SqliteStore(SqliteTransaction):
     def skip_received(self, queue_id: int) -> Op[None]:
         yield from ()
 
+    def writers(self) -> Op[set[str]]:
+        yield from ()  # one writes at a time, so whoever began before a change of the catalog has ended
+        return set()
+
     def audit(self) -> Op[None]:
         self._owners.remove_dead()
         rows = yield Sql(
