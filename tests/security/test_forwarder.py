@@ -10,7 +10,7 @@ from duologue.node.network import sharing
 from duologue.store.ids import new_id
 from duologue.store.objects import Peer
 from duologue.wire import codec
-from duologue.wire.frames import Ack, Answer, Cut, Item, Parcel, Standing, Terms, Verdict
+from duologue.wire.frames import Ack, Answer, Cut, Item, Parcel, Probe, Standing, Terms, Verdict
 from tests.network.conftest import take
 from tests.security.conftest import audited, introduce, rows, secure, statuses
 from tests.security.test_dialogs import begin
@@ -284,3 +284,39 @@ def test_a_late_acknowledgement_does_not_put_off_the_resend_on_a_new_connection(
     wait_until(lambda: len(statuses(shop)) == 1)
     relay.holds = ()
     assert take(bank, "billing", wait=8)[0].text == "lost"
+
+
+@pytest.mark.parametrize("store", ["sqlite"])
+@pytest.mark.parametrize("end", ["handled", "dropped"])
+def test_a_forwarder_cannot_let_a_moving_key_go_early(chain, end, refused, wait_until):
+    shop, relay, bank = chain
+    shop.post("billing", "first", key="k")
+    wait_until(lambda: bank.peek("billing") and not statuses(shop))
+    shop.create_route("to bank", peer="relay", broker=bank.broker_id())
+    shop.create_service("billing")
+    relay.holds, relay.seen = (Probe, Answer), []
+    shop.drop_route("peer relay billing")
+    shop.post("billing", "second", key="k")
+    hop, question = wait_until(lambda: (last := relay.last(Probe)) and last[1].content.move and last)
+
+    def answer_to(packet, **changes):
+        count = sum(isinstance(seen.content, Answer) for _, seen in relay.seen)
+        relay.send(hop, packet, **changes)
+        return wait_until(lambda: [each for each in relay.seen if isinstance(each[1].content, Answer)][count:])[-1]
+
+    move, honest = question.content.move, answer_to(question)
+    for (back, answer), changes in [
+        (honest, {"queued": 0}),
+        (honest, {"queued": 0, "proof": b""}),
+        (honest, {"due": 0}),
+        (honest, {"broker": None, "number": 11210}),
+        (answer_to(question, move=replace(move, until=0)), {}),
+        (answer_to(question, move=replace(move, brokers=(str(bank.broker_id()),))), {}),
+        (answer_to(replace(question, from_initiator=True)), {}),
+    ]:
+        refused(shop, ("Seal", 11230), lambda: relay.send(back, answer, **changes))  # noqa: B023
+    assert shop.peek("billing") == []
+
+    relay.holds = ()
+    take(bank, "billing") if end == "handled" else bank.drop_service("billing")
+    assert take(shop, "billing")[0].text == "second"

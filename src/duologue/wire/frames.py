@@ -146,6 +146,8 @@ class Move(Value, frozen=True):
 
     brokers: Annotated[tuple[Uuid, ...], Meta(max_length=1000)]
     until: Count | None = None  # the `due` of an earlier answer, after which other senders' posts do not count
+    wrapped: Block = b""  # the session key under which the answer must be proved, as in a `Seal`
+    signature: Block = b""
 
 
 class Probe(Value, frozen=True, tag=4):
@@ -174,6 +176,7 @@ class Answer(Value, frozen=True, tag=5):
     reports: Annotated[tuple[Report, ...], Meta(max_length=8)] = ()
     queued: Count = 0  # of the messages that an inquiry names, those that wait to be received
     due: Count = 0  # the sequence number that its dialog expects next, or for a move the newest message
+    proof: Block = b""  # for a move under a binding, that no hop changed the question or this answer
 
 
 class Standing(Value, frozen=True, tag=7):

@@ -11,7 +11,7 @@ from duologue.core.security.policy import NO_PERMISSION
 from duologue.store.fixed import ERROR, PUBLIC, REPLIES
 from duologue.store.objects import Grant, Service
 from duologue.wire.codec import ProtocolError
-from duologue.wire.frames import Item, Packet
+from duologue.wire.frames import Item, Packet, Probe
 
 NO_SERVICE = 11210
 
@@ -62,6 +62,8 @@ def obstacle(catalog: Catalog, now: float, packet: Packet) -> Delay | None:
     service = catalog.find(Service, packet.to_service or "")
     if service is not None and (service.name != REPLIES or packet.from_initiator is False):
         return routing.closed_queue(catalog, service)
+    if isinstance(packet.content, Probe) and packet.content.move:
+        return None  # that the service has gone is an answer, which may need a proof
     if service is not None or packet.from_initiator is None:
         return Delay(NO_SERVICE, f"The target broker has no service {packet.to_service!r}")
     return None  # a dialog that names this broker gets an Error

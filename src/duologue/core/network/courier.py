@@ -50,7 +50,7 @@ class Courier:
         self._keyring = Keyring(perform)
         self._receiver = Receiver(port, switch, perform, self._keyring)
         self._transmitter = Transmitter(node, port, switch, perform)
-        self._inquiries = Inquiries(port, switch, perform)
+        self._inquiries = Inquiries(port, switch, perform, self._keyring)
         self._moves = Moves(port, switch, perform)
         self._roll = Roll(port, switch, perform)
         self._tidy_at = self._ask_at = 0.0
@@ -75,7 +75,7 @@ class Courier:
                         acks.append(ack)
                 case Probe():
                     asked.append((mail.packet, content))
-                case Answer() if not (self._inquiries.answered(mail, content) or self._moves.answered(content)):
+                case Answer() if not (self._inquiries.answered(mail, content) or self._moves.answered(mail, content)):
                     self._transmitter.answered(mail, content, clock)
                 case Progress():
                     self._transmitter.progressed(content, clock)

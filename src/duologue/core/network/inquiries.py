@@ -15,6 +15,7 @@ from duologue.core.catalog import Catalog
 from duologue.core.network import admission, causes, moves
 from duologue.core.network.switch import Mail, Port, Switch
 from duologue.core.routing import PEER, Delay
+from duologue.core.security.keyring import Keyring
 from duologue.core.session import Session, Verb
 from duologue.core.unread import Readers
 from duologue.store import census, endpoints, inspection, locating, streams
@@ -123,7 +124,8 @@ class _Pending(Struct):
 class Inquiries:
     """Answers peers. For a dialog it first sends an echo the way that an acknowledgement would go."""
 
-    def __init__(self, port: Port, switch: Switch, perform: Callable[[Verb[Any]], Any]) -> None:
+    def __init__(self, port: Port, switch: Switch, perform: Callable[[Verb[Any]], Any], keyring: Keyring) -> None:
+        self._keyring = keyring
         self._port = port
         self._switch = switch
         self._perform = perform
@@ -133,6 +135,8 @@ class Inquiries:
         for packet, probe in asked[: MAX_INQUIRIES - len(self._pending)]:
             if probe.move:
                 answer = self._perform(partial(moves.examine, packet=packet, token=probe.token, move=probe.move))
+                assert self._port.catalog is not None
+                answer = self._keyring.prove(self._port.catalog, self._port.now, packet, probe, answer)
                 self._switch.answer(packet, answer)
             else:
                 self._test_way_back(packet, self._perform(partial(examine, packet=packet, probe=probe)), clock)

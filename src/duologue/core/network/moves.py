@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from hmac import compare_digest
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,17 +12,21 @@ from msgspec.structs import replace
 from duologue.core import routing
 from duologue.core.ddl import changes, spreads
 from duologue.core.network.admission import NO_SERVICE
-from duologue.core.network.switch import Port, Switch
+from duologue.core.network.switch import Mail, Port, Switch
 from duologue.core.routing import LOCAL, Delay, Way
-from duologue.core.security import policy
+from duologue.core.security import keyring, policy
 from duologue.core.session import Session, Verb
 from duologue.errors import Busy, Deadlock
 from duologue.store import census, locating, streams
 from duologue.store.effects import Op
 from duologue.store.ids import Id, new_id
 from duologue.store.objects import Service
-from duologue.wire.frames import Answer, Move, Packet, Probe
+from duologue.wire.frames import Answer, Move, Packet, Probe, Terms
 
+if TYPE_CHECKING:
+    from duologue.core.security.sealing import Key
+
+FORGED = policy.Denial(policy.NOT_AUTHENTIC, "An answer about moving keys was changed or forged on its way", "Seal")
 LOOK_SECONDS = 0.2
 ASK_SECONDS = (0.2, 0.4, 1.0, 2.0)
 MAX_KEYS = 10_000
@@ -64,6 +69,11 @@ def _to_ask(session: Session, service: str, moving: "_Moving") -> Op[list[str] |
     return list(holders)
 
 
+def _key(session: Session, way: Way) -> Op["Key | Delay | None"]:
+    catalog, now = yield from session.current()
+    return (yield from keyring.for_sending(catalog, now, way, was_sealed=False))
+
+
 def _finish(session: Session, service: str, brokers: set[str], version: int) -> Op[None]:
     yield from session.store.impatient()
     catalog = yield from changes.begin(session)
@@ -74,6 +84,7 @@ def _finish(session: Session, service: str, brokers: set[str], version: int) -> 
 class _Question(Struct):
     token: Id
     until: int | None = None
+    asked: "tuple[Packet, Key | None] | None" = None
 
 
 class _Moving(Struct):
@@ -100,17 +111,22 @@ class Moves:
         """Whether each move has had its chance, and waits for another broker."""
         return all(moving.rounds >= len(ASK_SECONDS) for moving in self._moving.values())
 
-    def answered(self, answer: Answer) -> bool:
+    def answered(self, mail: Mail, answer: Answer) -> bool:
         """Whether it is the answer to a question of ours."""
         for moving in self._moving.values():
             for broker, question in (unsure := moving.unsure or {}).items():
-                if question.token != answer.token:
+                if question.token != answer.token or question.asked is None:
                     continue
-                if answer.number == NO_SERVICE or (answer.broker == broker and not answer.queued):
+                if answer.number != NO_SERVICE and answer.broker != broker:
+                    return True
+                packet, key = question.asked
+                if key and not compare_digest(answer.proof, key.prove(packet, answer)):
+                    self._port.note(FORGED.event(replace(packet, path=mail.packet.path)))
+                elif not answer.queued:
                     del unsure[broker]
                     moving.ask_at = moving.ask_at if unsure else 0.0
-                elif answer.broker == broker:
-                    question.until = answer.due
+                elif question.until is None:
+                    unsure[broker] = _Question(new_id(), answer.due)
                 return True
         return False
 
@@ -150,10 +166,15 @@ class Moves:
             moving.unsure = {broker: _Question(new_id()) for broker in holders}
         way = Way(service, None, None, None, 0, security=policy.demand(catalog, service))
         for broker, question in moving.unsure.items():
-            probe = Probe(question.token, move=Move(tuple(moving.brokers), question.until))
-            packet = Packet(service, broker, None, catalog.settings.broker_id, None, probe)
+            move = Move(tuple(sorted(moving.brokers)), question.until)
+            packet = Packet(service, broker, None, catalog.settings.broker_id, None, Probe(question.token, move=move))
             hops = [LOCAL] if broker == catalog.settings.broker_id else switch.hops(port, packet)
-            terms = None if hops == [LOCAL] else policy.terms(catalog, port.now, way, was_sealed=False)
-            if not (isinstance(hops, Delay) or isinstance(terms, Delay)):
-                packet = replace(packet, content=replace(probe, terms=terms))
-                switch.send(port, switch.best(hops, moving.rounds), packet)
+            key = None if hops == [LOCAL] else self._perform(partial(_key, way=way))
+            if isinstance(hops, Delay) or isinstance(key, Delay):
+                continue
+            if key:
+                move = replace(move, wrapped=key.row.wrapped, signature=key.row.signature)
+                terms = Terms(key.row.recipient, key.row.signer)
+                packet = replace(packet, content=Probe(question.token, terms=terms, move=move))
+            question.asked = (packet, key)
+            switch.send(port, switch.best(hops, moving.rounds), packet)

@@ -1,7 +1,10 @@
 """The session keys of one broker's courier. Cryptography is slow to import, so it is loaded for the first of them."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
 
 from duologue.core.catalog import Catalog
 from duologue.core.routing import Delay, Way
@@ -13,7 +16,7 @@ from duologue.store import credentials
 from duologue.store.credentials import SessionKey
 from duologue.store.effects import Op
 from duologue.store.ids import Id
-from duologue.wire.frames import Ack, Packet, Parcel, Seal
+from duologue.wire.frames import Ack, Answer, Packet, Parcel, Probe, Seal, Terms
 
 if TYPE_CHECKING:
     from duologue.core.security.sealing import Key
@@ -67,6 +70,28 @@ class Keyring:
             self._keys[place] = sealing.Key(catalog, row)
         return self._keys[place]
 
+    def _offered(
+        self, catalog: Catalog, now: float, service: str, terms: Terms, offer: tuple[bytes, bytes]
+    ) -> "Key | None":
+        from duologue.core.security import sealing
+
+        id = sealing.key_id(service, terms, *offer)
+        return self._key(catalog, id, lambda: sealing.take_key(catalog, now, service, terms, offer))
+
+    def prove(self, catalog: Catalog, now: float, packet: Packet, probe: Probe, answer: Answer) -> Answer:
+        """The answer about a move, with its proof if the question offers a sound key."""
+        if not (packet.path and packet.from_initiator is None and probe.move and probe.terms):
+            return answer
+        from duologue.core.security import sealing
+
+        offer = (probe.move.wrapped, probe.move.signature)
+        with suppress(sealing.Forged, KeyUnavailable):
+            if not policy.denial(catalog, now, packet) and (
+                key := self._offered(catalog, now, packet.to_service or "", probe.terms, offer)
+            ):
+                return replace(answer, proof=key.prove(packet, answer))
+        return answer
+
     def open(
         self, catalog: Catalog, now: float, packet: Packet, parcel: Parcel, seal: Seal, data: bytes
     ) -> "tuple[bytes, str, Key] | Denial":
@@ -78,8 +103,7 @@ class Keyring:
         service, key = packet.to_service or "", None
         try:
             if packet.from_initiator is not False:
-                id = sealing.key_id(service, seal.terms, seal.wrapped, seal.signature)
-                key = self._key(catalog, id, lambda: sealing.take_key(catalog, now, service, seal))
+                key = self._offered(catalog, now, service, seal.terms, (seal.wrapped, seal.signature))
             elif (key := self._key(catalog, seal.key)) and (key.row.service, key.row.is_own) != (
                 packet.from_service,
                 True,

@@ -17,7 +17,7 @@ from duologue.core.security import vault, x509
 from duologue.core.security.policy import REPLY
 from duologue.store.credentials import SessionKey
 from duologue.store.ids import Id, digest_id, is_digest
-from duologue.wire.frames import Ack, Packet, Parcel, Seal, Terms
+from duologue.wire.frames import Ack, Answer, Packet, Parcel, Seal, Terms
 
 KEY_BYTES = 64
 _TAG_BYTES = 16
@@ -71,18 +71,18 @@ def new_key(catalog: Catalog, now: float, service: str, terms: Terms) -> Session
     return replace(row, is_own=True, far_user=catalog.certificates[terms.recipient].owner)
 
 
-def take_key(catalog: Catalog, now: float, service: str, seal: Seal) -> SessionKey:
+def take_key(catalog: Catalog, now: float, service: str, terms: Terms, offer: tuple[bytes, bytes]) -> SessionKey:
     """The session key that an initiator offers."""
-    label = _label(service, seal.terms)
+    label, (wrapped, signature) = _label(service, terms), offer
     try:
-        if seal.terms.signer:
-            _public(catalog, seal.terms.signer).verify(seal.signature, label + seal.wrapped, _PSS, SHA256())
-        key = _private(catalog, seal.terms.recipient).decrypt(seal.wrapped, _oaep(label))
+        if terms.signer:
+            _public(catalog, terms.signer).verify(signature, label + wrapped, _PSS, SHA256())
+        key = _private(catalog, terms.recipient).decrypt(wrapped, _oaep(label))
     except (InvalidSignature, ValueError):
         raise Forged from None
     if len(key) != KEY_BYTES:
         raise Forged
-    return _row(catalog, now, service, seal.terms, (seal.wrapped, seal.signature), key)
+    return _row(catalog, now, service, terms, offer, key)
 
 
 def _header(packet: Packet, parcel: Parcel, data: bytes) -> list[bytes]:
@@ -121,6 +121,11 @@ class Key:
         if is_digest(parcel.stream) and digest_id(seed) != parcel.stream:
             raise Forged
         return self._decrypt(data, [b"items", parcel.id.encode()]), digest_id(pseudonym)
+
+    def prove(self, question: Packet, answer: Answer) -> bytes:
+        """Ties the answer about a move to the question, as the broker that answers saw it."""
+        asked = (question.to_service, question.to_broker, question.from_initiator, question.content)
+        return self._cipher.encrypt(b"move", [b"answer", _encode((asked, replace(answer, proof=b"")))])
 
     def seal_ack(self, ack: Ack) -> Ack:
         """Encrypted as well, since the reason for a refusal may quote the message."""
