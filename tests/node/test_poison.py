@@ -226,6 +226,25 @@ def test_a_swallowed_database_error_never_loses_the_message(broker, store, table
     assert "TransactionError" in parked.error
 
 
+@pytest.mark.parametrize("store", ["sqlite"])
+def test_nothing_commits_by_itself_once_sqlite_has_rolled_back(broker, table, sql):
+    @broker.handler("q", retry=Retry(attempts=2, **QUICK))
+    def handle(tx, message):
+        holder, method = message.decode()
+        kept = tx.connection if holder == "connection" else tx.execute("SELECT 1")
+        kept.execute("INSERT INTO effects VALUES ('once')")
+        if method != "executescript":
+            with contextlib.suppress(Exception):
+                kept.execute("INSERT OR ROLLBACK INTO effects VALUES ('once')")
+        getattr(kept, method)("INSERT INTO effects VALUES ('stray')", *[[()]] * (method == "executemany"))
+
+    methods = ["execute", "executemany", "executescript"]
+    broker.post_many("q", [[holder, method] for holder in ("connection", "cursor") for method in methods])
+    broker.run(until_idle=True)
+    assert effects(sql) == []
+    assert ["TransactionError" in each.error for each in broker.parked()] == [True] * 6
+
+
 def test_a_handler_that_ends_its_connection_fails_and_commits_nothing(broker, table, sql):
     @broker.handler("q", retry=Retry(attempts=2, **QUICK))
     def handle(tx, message):

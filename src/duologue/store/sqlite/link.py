@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Sequence
 from typing import Any
 
-from duologue.errors import Error, StoreError, Unavailable
+from duologue.errors import Error, StoreError, TransactionError, Unavailable
 from duologue.store.contract import Link, OwnLink, Status
 from duologue.store.database import FREE_SPACE
 from duologue.store.doubt import CutOff
@@ -98,6 +98,28 @@ class Sqlite3Link(Link):
         return True
 
 
+class _Cursor(sqlite3.Cursor):
+    """After some errors SQLite rolls back by itself, and each later statement would commit without its message."""
+
+    connection: "_Connection"
+
+    def _check(self) -> None:
+        if self.connection.is_guarded and not self.connection.in_transaction:
+            raise TransactionError("the transaction of tx.connection has ended, or an error has rolled it back")
+
+    def execute(self, sql: str, parameters: Any = (), /) -> Any:
+        self._check()
+        return super().execute(sql, parameters)
+
+    def executemany(self, sql: str, parameters: Any, /) -> Any:
+        self._check()
+        return super().executemany(sql, parameters)
+
+    def executescript(self, script: str, /) -> Any:
+        self.connection.refuse("executescript(), which commits first,")
+        return super().executescript(script)
+
+
 class _Connection(Guarded, sqlite3.Connection):
     """Remembers the application's cursors: one left half read would pin its snapshot under the next user."""
 
@@ -105,11 +127,11 @@ class _Connection(Guarded, sqlite3.Connection):
     timeout: float
     has_busy_handler = False
 
-    def cursor(self, *args: Any, **kwargs: Any) -> Any:
+    def cursor(self, factory: Any = _Cursor) -> Any:
         if not (self.in_transaction or self.has_busy_handler):  # the application will take the write lock itself
             self.has_busy_handler = True
             sqlite3.Cursor(self).execute(f"PRAGMA busy_timeout = {int(self.timeout * 1000)}").close()
-        cursor = super().cursor(*args, **kwargs)
+        cursor = super().cursor(factory)
         self.cursors.add(cursor)
         return cursor
 
@@ -120,7 +142,6 @@ class _Connection(Guarded, sqlite3.Connection):
         return self.cursor().executemany(sql, parameters)
 
     def executescript(self, script: str, /) -> Any:
-        self.refuse("executescript(), which commits first,")
         return self.cursor().executescript(script)
 
     def __exit__(self, *error: Any) -> Any:
