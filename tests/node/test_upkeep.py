@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import psycopg
 import pytest
 
@@ -73,6 +75,25 @@ def test_clean_up_goes_in_small_batches_and_does_not_rest_until_it_has_caught_up
     with broker.running():
         wait_until(lambda: sql("SELECT count(*) FROM duologue.dedupe") == [(1,)])
     assert (len(passes), sql("SELECT key FROM duologue.dedupe")) == (5, [("young",)])
+
+
+def test_a_process_with_the_default_options_deletes_nothing_that_the_application_keeps_longer(broker, url, sql):
+    def left_after(days, **options):
+        sql("UPDATE duologue.refusal SET refused_at = refused_at - ?", [days * 86400])
+        sql("UPDATE duologue.dedupe SET purge_at = purge_at - ?", [days * 86400])
+        with duologue.Broker(url, **options) as receiver, receiver.transaction() as tx:
+            tx.receive("q")
+        return len(broker.refused())
+
+    broker.create_service("q")
+    broker.create_service("gone")
+    broker.post("gone")
+    broker.drop_service("gone")
+    assert left_after(0, keep_refused=timedelta(days=365)) == 1
+    assert left_after(20) == 1
+    assert left_after(5, keep_refused=timedelta(days=365)) == 1
+    assert left_after(20) == 1
+    assert left_after(20) == 0  # nobody has asked for longer in a month
 
 
 def test_the_record_of_a_death_goes_once_its_message_has(forgetful, sql, wait_until):

@@ -27,6 +27,9 @@ BATCH = 200
 PASS_SECONDS = 0.1
 TIDY_SECONDS = 5.0
 PASSES_AFTER_RECEIPT = 3  # beside open transactions, a floor rises two passes after the mark that it rises to
+DAY = 86400.0
+KEEP_REFUSED_SECONDS = 7 * DAY  # unless the application says otherwise
+REMEMBER_SECONDS = 30 * DAY
 HANG_UP_SECONDS = 2.0  # for the caller of a request to end it, before we assume that it has died
 LIFETIME_EXPIRED = Refuse(8489, OUTLIVED)
 
@@ -198,9 +201,18 @@ def _skip_received(session: Session, queue_id: int) -> Op[bool]:
     return False
 
 
+def _keep_refused(session: Session, now: float) -> Op[float]:
+    """A long time is noted in the database, or any command that has no application would delete after the default."""
+    own, noted = session.shared.keep_refused, (yield from upkeep.noted_keeps(now))
+    if own > KEEP_REFUSED_SECONDS and noted.get(own, 0) < now + REMEMBER_SECONDS:
+        yield from session.store.impatient()
+        yield from upkeep.note_keep(own, now + REMEMBER_SECONDS + DAY)
+    return max([own, *noted])
+
+
 def purge(session: Session) -> Op[bool]:
     _, now = yield from session.current()
-    kept_since = now - session.shared.keep_refused
+    kept_since = now - (yield from _keep_refused(session, now))
     if not (yield from upkeep.has_old_rows(now, kept_since)):
         return False
     yield from session.store.impatient()

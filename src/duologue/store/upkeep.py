@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from duologue.store import endpoints
 from duologue.store.effects import Op, Sql
+from duologue.store.ids import new_id
 
 AGENDA = Sql("SELECT * FROM duologue.agenda", prepare=True)
 
@@ -24,6 +25,20 @@ class Agenda(Struct):
 def agenda() -> Op[Agenda]:
     [row] = yield AGENDA
     return Agenda(*row)
+
+
+def noted_keeps(now: float) -> Op[dict[float, float]]:
+    """Each value of `keep_refused` that was noted, and until when. They lapse as dedupe keys, of no service."""
+    rows = yield Sql("SELECT key, purge_at FROM duologue.dedupe WHERE service = ''")
+    return {float(seconds): until for seconds, until in rows if until > now}
+
+
+def note_keep(seconds: float, until: float) -> Op[None]:
+    yield Sql(
+        """INSERT INTO duologue.dedupe (service, key, message_id, purge_at) VALUES ('', $1, $2, $3)
+           ON CONFLICT (service, key) DO UPDATE SET purge_at = excluded.purge_at""",
+        (str(seconds), new_id(), until),
+    )
 
 
 def purge(now: float, kept_since: float, limit: int) -> Op[bool]:
