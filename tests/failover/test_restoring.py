@@ -9,6 +9,8 @@ import duologue
 from duologue.testing import advance
 from duologue.tsql import Server
 from tests.network.conftest import take
+from tests.support import replication
+from tests.support.postgres import Postgres
 from tests.support.programs import postgres_bin, sqlite_shell
 from tests.support.sql import run_sql
 from tests.support.waiting import wait_until
@@ -91,12 +93,12 @@ def run(*command, **options):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, **options).stdout
 
 
-@pytest.mark.parametrize("way", [".backup", ".dump"])
+@pytest.mark.parametrize("way", [".backup", "VACUUM INTO", ".dump"])
 def test_sqlite(sqlite_url, way):
     restored = f"{sqlite_url}.restored"
     with at_work(sqlite_url) as dialog:
-        if way == ".backup":
-            run(sqlite_shell(), sqlite_url, f".backup '{restored}'")
+        if way != ".dump":
+            run(sqlite_shell(), sqlite_url, f"{way} '{restored}'")
         else:
             run(sqlite_shell(), "-bail", restored, input=run(sqlite_shell(), sqlite_url, ".dump"))
     finish(restored, dialog)
@@ -113,3 +115,10 @@ def test_postgres(postgres, postgres_url, format, restore):
     run(postgres_bin() / program, *options, "--dbname", restored := postgres.create_database(), input=dump)
     finish(restored, dialog)
     postgres.drop_database(restored)
+
+
+def test_a_base_backup():
+    with Postgres(durable=False) as server, at_work(server.url()) as dialog:
+        restored = replication.base_backup(server)
+    with restored:
+        finish(restored.url(), dialog)
