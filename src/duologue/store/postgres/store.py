@@ -341,12 +341,14 @@ class PostgresStore(Store):
         yield from self._call("duologue.raise_floor($1)", queue_id)
 
     def writers(self) -> Op[set[str]]:
-        # By transaction id, which a prepared transaction keeps.
+        # By both its ids: it may have no real one yet, and loses the virtual one if it is prepared.
         rows = yield Sql(
-            """SELECT DISTINCT x.transactionid::text FROM pg_locks l JOIN pg_locks x USING (virtualtransaction)
+            """SELECT coalesce(x.transactionid::text, x.virtualxid)
+               FROM pg_locks l JOIN pg_locks x USING (virtualtransaction)
                WHERE l.relation = 'duologue.message'::regclass AND l.mode = 'RowExclusiveLock'
                  AND l.database = (SELECT oid FROM pg_database WHERE datname = current_database())
-                 AND l.pid IS DISTINCT FROM pg_backend_pid() AND x.locktype = 'transactionid' AND x.granted"""
+                 AND l.pid IS DISTINCT FROM pg_backend_pid()
+                 AND x.locktype IN ('transactionid', 'virtualxid') AND x.mode = 'ExclusiveLock'"""
         )
         return {name for (name,) in rows}
 
