@@ -2,6 +2,7 @@ import logging
 import signal
 import threading
 
+import psycopg
 import pytest
 
 import duologue
@@ -132,6 +133,23 @@ def test_a_handler_that_outlives_its_node_can_write_nothing(broker, table, sql, 
     go.set()
     wait_until(lambda: len(errors) == 2)
     assert (effects(sql), [(each.text, each.attempt) for each in take(broker, "q", groups=2)]) == ([], [("kept", 1)])
+
+
+@pytest.mark.parametrize("store", ["postgres"])
+def test_a_stopped_handler_loses_its_group_though_its_statement_cannot_be_cancelled(
+    broker, sql, wait_until, monkeypatch
+):
+    def time_out(*_, **__):
+        raise psycopg.errors.CancellationTimeout
+
+    monkeypatch.setattr(psycopg.Connection, "cancel_safe", time_out)
+    broker.handler("q")(lambda tx, message: tx.execute("SELECT pg_sleep(600)"))
+    broker.post("q", "kept")
+    asleep = "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND datname = current_database()"
+    with broker.running(grace=0):
+        wait_until(lambda: sql(asleep))
+    wait_until(lambda: not sql(asleep))
+    assert [each.text for each in take(broker, "q", wait=30)] == ["kept"]
 
 
 def test_a_child_forked_beside_a_node_has_its_own_connections(broker, workers, table, sql):

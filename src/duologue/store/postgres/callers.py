@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import socket
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
@@ -14,6 +13,7 @@ from duologue.errors import InvalidArgument
 from duologue.store.callers import AsyncLink, CallerLink, Foreign
 from duologue.store.contract import Status
 from duologue.store.effects import Many, Row, Sql
+from duologue.store.postgres.link import hanging_up
 from duologue.store.postgres.states import is_unlucky
 
 _STATUS = {0: Status.IDLE, 2: Status.OPEN}  # libpq's numbers
@@ -32,11 +32,8 @@ class _Libpq(Foreign):
         return is_unlucky(error) or bool(self.connection.closed)
 
     def sever(self) -> None:
-        if not self.connection.closed:
-            # Closing would free memory that the other thread may be using.
-            with contextlib.suppress(OSError), socket.socket(fileno=socket.dup(self.connection.fileno())) as twin:
-                self.connection.cancel()
-                twin.shutdown(socket.SHUT_RDWR)
+        with contextlib.suppress(self.connection.Error, OSError), hanging_up(self.connection):
+            self.connection.cancel()
 
 
 class _Psycopg(_Libpq):

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import socket
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import psycopg
@@ -40,6 +40,16 @@ def translate(error: psycopg.Error, *, is_connected: bool) -> errors.Error:
             "max_locks_per_transaction"
         )
     return _ERRORS.get(error.sqlstate, errors.StoreError)(f"PostgreSQL refused a statement: {detail}")
+
+
+@contextlib.contextmanager
+def hanging_up(connection: Any) -> Iterator[None]:
+    """Shut the socket down after the block, even if that fails. Closing would free memory under the other thread."""
+    with socket.socket(fileno=socket.dup(connection.fileno())) as twin:
+        try:
+            yield
+        finally:
+            twin.shutdown(socket.SHUT_RDWR)
 
 
 class PsycopgLink(Link):
@@ -121,12 +131,9 @@ class PostgresLink(PsycopgLink, OwnLink):
 
     def sever(self) -> None:
         self.is_lost = True
-        with contextlib.suppress(psycopg.Error, OSError):
+        with contextlib.suppress(psycopg.Error, OSError), hanging_up(self.connection):
             if self.connection.pgconn.transaction_status == TransactionStatus.ACTIVE:
                 self.connection.cancel_safe(timeout=2)
-            # Closing would free memory that the other thread may be using.
-            with socket.socket(fileno=socket.dup(self.connection.fileno())) as twin:
-                twin.shutdown(socket.SHUT_RDWR)
 
     def disown(self) -> None:
         """In a forked child, let go of the socket: kept open, it would keep a dead parent's locks."""
