@@ -92,7 +92,7 @@ class Sqlite3Link(Link):
     def _roll_back_for_good(self) -> bool:
         try:
             sqlite3.Cursor(self.connection).execute("PRAGMA query_only = ON")
-            self.connection.rollback()
+            sqlite3.Connection.rollback(self.connection)
         except sqlite3.Error:
             return False
         return True
@@ -238,7 +238,8 @@ class SqliteLink(Sqlite3Link, OwnLink):
             with self.running:
                 self._sever()
 
-        self.is_lost, self.connection.is_guarded = True, False
+        # The guard stays: an interrupted write rolls back, and the next could commit before writes are refused.
+        self.is_lost = True
         # On a thread, because no interrupt ends a statement's wait for the write lock.
         severing = threading.Thread(target=unless_closing, name="duologue-sever", daemon=True)
         severing.start()
