@@ -73,6 +73,21 @@ def test_a_handler_cannot_end_or_spoil_its_transaction_unnoticed(broker, session
     assert (len(errors), len(broker.peek("billing")), sql("SELECT * FROM invoices")) == (3, 4, [])
 
 
+@pytest.mark.parametrize("store", ["sqlite"])
+def test_nothing_commits_once_sqlite_has_rolled_back(broker, sessions, sql):
+    @broker.handler("billing", session=sessions, retry=ONCE)
+    def bill(tx, message):
+        tx.session.execute(text("INSERT INTO invoices VALUES (1)"))
+        with contextlib.suppress(exc.IntegrityError):
+            tx.session.execute(text("INSERT OR ROLLBACK INTO invoices VALUES (1)"))
+        tx.session.execute(text("INSERT INTO invoices VALUES (2)"))
+
+    broker.post("billing")
+    broker.run(until_idle=True)
+    assert sql("SELECT * FROM invoices") == []
+    assert "TransactionError" in broker.parked()[0].error
+
+
 def test_a_thinking_handler_holds_up_no_sender_and_is_cut_off_at_shutdown(broker, sessions, sql, wait_until):
     thinking, write, written, go = (threading.Event() for _ in range(4))
     seen = []

@@ -57,6 +57,11 @@ def odd(tx, message):
     if message.text == "swallow":
         with contextlib.suppress(IntegrityError):
             Order.objects.create(id=order.id, customer="", total=0)
+    if message.text == "undo":  # SQLite rolls back by itself, and the next statement would commit alone
+        clause = "OR ROLLBACK" * (connection.vendor == "sqlite")
+        with contextlib.suppress(IntegrityError), connection.cursor() as cursor:
+            cursor.execute(f"INSERT {clause} INTO shop_order SELECT * FROM shop_order")
+        Order.objects.create(customer="stray", total=0)
     if message.text == "think" and connection.vendor == "postgresql" and not cut:
         cut.append(tx)
         tx.execute("SELECT pg_terminate_backend(pg_backend_pid())")  # it costs no attempt
@@ -83,12 +88,12 @@ with broker.transaction() as tx:
 broker.post("odd", "think")
 with broker.running(queues=["odd"]):
     assert thinking.wait(30)
-    broker.post_many("odd", ["swallow", "retry", "callback", "close"])  # the thinking handler holds no write lock
+    broker.post_many("odd", ["swallow", "undo", "retry", "callback", "close"])  # a thinking handler holds no lock
     go.set()
 broker.run(until_idle=True, queues=["odd"])
 assert sorted(committed) == ["callback", "echo 2", "retry", "think"], committed
 errors = {parked.message.text: parked.error for parked in broker.parked("odd")}
-assert sorted(errors) == ["close", "swallow"] and "closed Django's connection" in errors["close"], errors
+assert sorted(errors) == ["close", "swallow", "undo"] and "closed Django's connection" in errors["close"], errors
 assert broker.refused() == []
 """
 
@@ -103,7 +108,7 @@ def test_orders_commit_with_their_messages_and_a_failed_attempt_leaves_no_row(ma
     ]
     assert "over the credit limit" in manage("duologue", "run", "--until-idle", "--processes", "1").finish()
     assert sql("SELECT order_id FROM shop_invoice") == [(1,)]
-    assert [parked for (parked,) in sql("SELECT count(*) FROM duologue.hold WHERE due_at IS NULL")] == [3]
+    assert [parked for (parked,) in sql("SELECT count(*) FROM duologue.hold WHERE due_at IS NULL")] == [4]
 
 
 def test_the_projects_own_tests_pass(manage, tmp_path):

@@ -144,6 +144,7 @@ class BeforeStatement:
 
     def __init__(self, on_use: Callable[[], None]) -> None:
         self._on_use: Callable[[], None] | None = on_use
+        self.check: Callable[[], None] = lambda: None
 
     def announce(self) -> None:
         on_use, self._on_use = self._on_use, None
@@ -152,6 +153,7 @@ class BeforeStatement:
 
     def __call__(self, execute: Callable[..., Any], *arguments: Any) -> Any:
         self.announce()
+        self.check()
         return execute(*arguments)
 
 

@@ -34,6 +34,10 @@ class Host(ABC):
     def open(self, on_use: Callable[[], None]) -> None:
         """Begin without taking a lock, and arrange for `on_use` to be called before the ORM's first statement."""
 
+    def watch(self, check: Callable[[], None]) -> None:
+        """From now on, call `check` before each statement of the ORM."""
+        return
+
     def check(self) -> None:
         """Raise if the handler has ended the transaction, whose connection may by now be someone else's."""
         return
@@ -91,6 +95,9 @@ class HostedTransaction(OwnTransaction):
         except BaseException as error:
             self._doom = error
             raise
+        if not engine.is_postgres:
+            # After some errors SQLite rolls back by itself, and later statements would commit without their message.
+            self._host.watch(self._check_link)
 
     def _check(self) -> None:
         if self._is_lost:

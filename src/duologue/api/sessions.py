@@ -18,24 +18,28 @@ class SessionHost(Host):
         self.session = self._session = session
         self.caller = SessionCaller(session)
         self._is_nested = is_nested
-        self._is_connected = self._is_ending = False
+        self._connection: Any = None
+        self._is_ending = False
         self._listeners = contextlib.ExitStack()
 
-    def _listen(self, name: str, listener: Callable[..., None]) -> None:
+    def _listen(self, target: Any, name: str, listener: Callable[..., None]) -> None:
         from sqlalchemy import event
 
-        event.listen(self._session, name, listener)
-        self._listeners.callback(event.remove, self._session, name, listener)
+        event.listen(target, name, listener)
+        self._listeners.callback(event.remove, target, name, listener)
 
     def open(self, on_use: Callable[[], None]) -> None:
         def after_begin(session: Any, transaction: Any, connection: Any) -> None:
-            if not self._is_connected:
-                self._is_connected = True
+            if self._connection is None:
+                self._connection = connection
                 self._connected(connection, on_use)
 
         self._transaction = self._session.begin_nested() if self._is_nested else self._session.begin()
-        self._listen("before_commit", self._refuse_commit)
-        self._listen("after_begin", after_begin)
+        self._listen(self._session, "before_commit", self._refuse_commit)
+        self._listen(self._session, "after_begin", after_begin)
+
+    def watch(self, check: Callable[[], None]) -> None:
+        self._listen(self._connection, "before_cursor_execute", lambda *_: check())
 
     def _connected(self, connection: Any, on_use: Callable[[], None]) -> None:
         self.caller = SqlalchemyCaller(connection)  # the session cannot be asked while it is connecting

@@ -57,6 +57,9 @@ class OwnTransaction(Transaction):
             raise TransactionError("this transaction has ended; start another")
         if self._doom is not None:
             raise TransactionError(f"this transaction can only roll back, after {self._doom!r}") from self._doom
+        self._check_link()
+
+    def _check_link(self) -> None:
         if self.runner.session.store.begun and (status := self.runner.link.status()) is not Status.OPEN:
             raise TransactionError(
                 "an earlier statement failed, so the database has aborted this transaction; it can only roll back. To "

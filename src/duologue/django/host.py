@@ -52,7 +52,11 @@ class AtomicHost(Host):
             self._block.enter_context(transaction.atomic(using=connection.alias))
         finally:
             connection.transaction_mode = mode
-        self._block.enter_context(connection.execute_wrapper(BeforeStatement(on_use)))
+        self._wrapper = BeforeStatement(on_use)
+        self._block.enter_context(connection.execute_wrapper(self._wrapper))
+
+    def watch(self, check: Callable[[], None]) -> None:
+        self._wrapper.check = check
 
     @property
     def was_closed(self) -> bool:
