@@ -2,6 +2,7 @@ import base64
 import ssl
 import stat
 import subprocess
+import unicodedata
 from pathlib import Path
 
 import pytest
@@ -72,9 +73,11 @@ def test_the_master_key_opens_from_a_file_the_environment_or_a_password(broker, 
     monkeypatch.setenv("DUOLOGUE_MASTER_KEY_FILE", str(first))
     assert not opens()
     certificate, key = identity("shop")
+    with pytest.raises(duologue.LimitExceeded):
+        broker.create_certificate("own", certificate, private_key=key.ljust(x509.MAX_BYTES + 1))
     broker.create_certificate("own", certificate, private_key=key)
     assert stat.S_IMODE(first.stat().st_mode) == 0o600
-    broker.create_master_key(password := "correct horse" if "://" not in broker.engine.url else QUICK)
+    broker.create_master_key(password := "corr\u00e9ct horse" if "://" not in broker.engine.url else QUICK)
     monkeypatch.setenv("DUOLOGUE_MASTER_KEY_FILE", str(second))
     assert (opens(), opens(MASTER_KEY_FILE=first), opens(MASTER_KEY=password)) == (False, True, True)
     assert [each.code for each in broker.status().findings] == ["master-key-locked"]
@@ -82,7 +85,7 @@ def test_the_master_key_opens_from_a_file_the_environment_or_a_password(broker, 
         broker.certificate()
     with pytest.raises(duologue.InvalidArgument, match="does not open"):
         broker.open_master_key(QUICK + "0")
-    broker.open_master_key(password)
+    broker.open_master_key(unicodedata.normalize("NFD", password))
     assert opens()
     for encoding in ("utf-8-sig", "utf-16"):
         (saved := tmp_path / "saved").write_bytes((second.read_text().strip() + "\r\n").encode(encoding))

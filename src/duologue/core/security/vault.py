@@ -1,6 +1,7 @@
 """Keeping keys under the master key, and the master key under secrets. It is slow to import."""
 
 import os
+import unicodedata
 from functools import lru_cache
 
 import msgspec
@@ -44,7 +45,8 @@ def _needs_stretching(secret: str) -> bool:
 @lru_cache(maxsize=256)
 def _derive(secret: str, salt: bytes) -> bytes:
     kdf = Scrypt(salt, 32, 2**15, 8, 3) if _needs_stretching(secret) else HKDF(SHA256(), 32, salt, b"duologue lock")
-    return kdf.derive(secret.encode("utf-8", "surrogatepass"))
+    # Keyboards differ in how they compose an accent.
+    return kdf.derive(unicodedata.normalize("NFC", secret).encode("utf-8", "surrogatepass"))
 
 
 def locks(master: MasterKey) -> list[Lock]:

@@ -67,6 +67,8 @@ def read_key(certificate: x509.Certificate, data: str | bytes, password: str | N
         raw, is_pem = _pem_or_der(data)
         load = serialization.load_pem_private_key if is_pem else serialization.load_der_private_key
         key = load(raw, password.encode() if password else None)
+    except LimitExceeded:
+        raise
     except (ValueError, TypeError, UnsupportedAlgorithm):
         form = "a key in PEM or DER form with that password" if password else "an unencrypted key in PEM or DER form"
         raise InvalidArgument(f"the private key is not {form}", 15208) from None
