@@ -256,10 +256,14 @@ def test_a_forwarder_cannot_have_a_post_sent_twice_by_reporting_a_restore(chain,
     relay.reconnect("shop")  # so that the sender calls the roll
     wait_until(lambda: relay.last(Standing))
     stream = ack.content.stream
-    for lie in (Verdict(stream, True, True), Standing(stream, "billing", False, 99, "x")):
-        relay.send(back, replace(ack, from_broker=claimed, content=lie))
-    relay.send(back, replace(ack, content=Ack(stream, 0, "", key=new_id())))
-    wait_until(lambda: ("Seal", 11230) in faults(shop))  # the lies came before it
+
+    def has_heard_the_lies():  # they are lost while the connection is down
+        for lie in (Verdict(stream, True, True), Standing(stream, "billing", False, 99, "x")):
+            relay.send(back, replace(ack, from_broker=claimed, content=lie))
+        relay.send(back, replace(ack, content=Ack(stream, 0, "", key=new_id())))
+        return faults(shop).count(("Seal", 11230)) > 1
+
+    wait_until(has_heard_the_lies, interval=0.1)
     assert ("Stream Broken", 11217) not in audited(shop)
     relay.holds = ()
     relay.send(back, ack)

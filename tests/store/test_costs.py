@@ -56,17 +56,20 @@ def test_a_receive_reads_as_much_from_a_deep_queue_as_from_a_shallow_one(broker,
 @pytest.mark.parametrize("store", ["postgres"])
 def test_many_verbs_in_a_transaction_use_no_subtransaction_or_multixact(broker, do, sql):
     dialogs = [do.converse()[0] for _ in range(2)]
-    counters = """SELECT pg_current_xact_id()::text::bigint,
-                         (SELECT mxid_age(datminmxid) FROM pg_database WHERE datname = current_database())"""
-    [(first_xid, multixacts)] = sql(counters)
+    do.send(dialogs[0])
+    age = "SELECT mxid_age(datminmxid) FROM pg_database WHERE datname = current_database()"
+    multixacts = sql(age)
     with broker.transaction() as tx, broker.transaction() as rival:
         for _ in range(250):
             for sender, dialog in zip((tx, rival), dialogs, strict=True):
                 sender.send(dialog)
                 sender.post("a", key="k")
             assert tx.receive("b", limit=1)
-    [(last_xid, multixacts_after)] = sql(counters)
-    assert (last_xid - first_xid < 64, multixacts_after) == (True, multixacts)
+        # A subtransaction that writes takes an id of its own, which shows in the rows that it inserts or deletes.
+        writers = [each.execute("SELECT pg_current_xact_id()::text").fetchone() for each in (tx, rival)]
+        deleters = sql("SELECT DISTINCT xmax::text FROM duologue.message WHERE xmax::text <> '0'")
+    assert set(sql("SELECT DISTINCT xmin::text FROM duologue.message")) == set(writers)
+    assert (deleters, sql(age)) == (writers[:1], multixacts)
 
 
 @pytest.mark.parametrize("store", ["postgres"])
