@@ -14,7 +14,7 @@ from duologue.wire import codec, frames
 from duologue.wire.frames import Goodbye, Packet, Parcel, Ready
 from tests.limits.local_edges import Refused
 from tests.limits.socket_edges import ask, hear, node, tds
-from tests.network.test_peers import item, parcel
+from tests.support.frames import item, parcel
 from tests.support.waiting import wait_until
 from tests.tds import raw
 

@@ -22,7 +22,7 @@ from duologue.wire import codec, frames
 from duologue.wire.frames import Goodbye, Packet, Parcel, Ready
 from tests.limits.local_edges import Refused, stranger
 from tests.network.conftest import take
-from tests.network.test_peers import calling, item, parcel
+from tests.support.frames import calling, item, parcel
 from tests.support.server import free_port
 from tests.tds import raw
 from tests.tds.serving import PASSWORD, prepare, quick_hashes

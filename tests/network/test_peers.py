@@ -5,21 +5,19 @@ import json
 import socket
 import ssl
 import threading
-import time
 from uuid import uuid4
 
 import pytest
 
 import duologue
-from duologue.core.security import master_key
 from duologue.node.network import tls
 from duologue.node.network.connection import split
-from duologue.store import credentials
 from duologue.wire import codec
-from duologue.wire.frames import Goodbye, Item, Packet, Parcel, Probe
+from duologue.wire.frames import Packet, Probe
 from tests.cli.conftest import cli  # noqa: F401
 from tests.network.conftest import take
 from tests.network.test_delivery import open_dialog, rows, status
+from tests.support.frames import calling, goodbye, item, parcel
 
 
 @pytest.fixture
@@ -158,38 +156,6 @@ def test_peers_can_be_set_up_by_hand_on_a_stored_endpoint(net, bank):
     bank.configure_network(listen=net.addresses["bank"])
     shop.post("billing", "by address")
     assert take(bank, "billing")[0].text == "by address"
-
-
-@contextlib.contextmanager
-def calling(net, caller, bank, *, at_most=None):
-    """A bare connection to the test's own node, with `caller`'s certificate."""
-    own = (
-        caller.perform(lambda session: master_key.kept(session, credentials.OWN)) if caller else tls.new_credential("")
-    )
-    context = tls.context(own, [bank.certificate()], is_server=False)
-    if at_most:
-        context.minimum_version = context.maximum_version = at_most
-    with socket.create_connection(split(net.addresses["bank"]), 20) as raw, context.wrap_socket(raw) as stream:
-        yield stream
-
-
-def goodbye(stream):
-    reader = codec.Reader()
-    while data := stream.recv(4096):
-        for frame in reader.feed(data):
-            if isinstance(frame, Goodbye):
-                return frame.reason
-    return None
-
-
-def parcel(service, *items, data=None, sender=None, side=None, **fields):
-    data = codec.encode_items(items) if data is None else data
-    content = Parcel(str(uuid4()), 0, str(uuid4()), "", 0, time.time(), len(data), 0, data)
-    return codec.encode(Packet(service, None, sender, str(uuid4()), side, content, **fields))
-
-
-def item(body, conversation=None, sequence=None):
-    return Item(1, str(uuid4()), "DEFAULT", body, None, None, None, conversation, conversation and "DEFAULT", sequence)
 
 
 def test_a_peer_that_breaks_the_protocol_is_dropped_and_others_carry_on(net, bank, shop, wait_until, monkeypatch):
