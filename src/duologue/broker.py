@@ -21,6 +21,7 @@ from duologue.core.parking import Parked
 from duologue.core.poison import Retry
 from duologue.core.session import Session, Verb
 from duologue.core.unread import PATIENCE_SECONDS
+from duologue.core.upkeep import KEEP_REFUSED_SECONDS
 from duologue.errors import AlreadyExists, InvalidArgument, NotFound
 from duologue.node.handlers import Handler
 from duologue.node.network.peers import Peers
@@ -70,7 +71,7 @@ class Broker(CommonVerbs, Peers):
         database: str | os.PathLike[str],
         *,
         timeout: Duration = 60,
-        keep_refused: Duration = timedelta(days=7),
+        keep_refused: Duration = timedelta(seconds=KEEP_REFUSED_SECONDS),
         keep_closed: Duration = timedelta(minutes=30),
         dedupe_window: Duration = timedelta(hours=24),
     ) -> None:

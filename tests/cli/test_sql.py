@@ -58,6 +58,7 @@ def test_variables_and_includes(run):
     doubling = ":setvar a aaaa\n" + ":setvar a $(a)$(a)\n" * 60
     assert "the variables expand to over" in run("big.sql", big=doubling).error
     assert "is not supported" in run("-Q", "!! echo hello").error
+    assert "give it with -Q" in run("SELECT 1").error
 
 
 SAVED = "-- Grüße\r\ndeclare @Who nvarchar(9) = N'José €'\r\nprint @WHO\r\ngo\r\n"

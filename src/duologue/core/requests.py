@@ -59,7 +59,8 @@ def request(
             return answer
     error = answers[0].error if answers else None
     if not answers or (error and error.code == -8489):
-        raise RequestTimeout(f"service {service!r} did not reply within {seconds:g} s; is its handler running?")
+        remedy = "is its handler running, and does it call tx.reply?"
+        raise RequestTimeout(f"service {service!r} did not reply within {seconds:g} s; {remedy}")
     if error:
         raise DialogError(f"service {service!r} answered with error {error.code}: {error.description}", error.code)
     raise DialogError(f"service {service!r} ended the dialog without a reply")

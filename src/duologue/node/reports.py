@@ -34,10 +34,9 @@ class Reporter:
             template = "queue %r was disabled after %d rollbacks in a row; `duologue resume` turns it on"
             log(ERROR, template, name, ROLLBACKS_TO_DISABLE)
         if parked := verdict.parked:
-            template = (
-                "queue %r: message %s (key %r) was parked with its group after %d attempts; see `duologue parked`"
-            )
-            log(ERROR, template, parked.queue, parked.id, parked.key, parked.attempts)
+            template = "queue %r: message %s%s was parked with its group after %d attempts; see `duologue parked`"
+            key = "" if parked.key is None else f" (key {parked.key!r})"
+            log(ERROR, template, parked.queue, parked.id, key, parked.attempts)
             for hook in self._on_parked:
                 try:
                     hook(parked)

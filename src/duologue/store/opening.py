@@ -18,7 +18,9 @@ def is_postgres(url: str) -> bool:
 
 def check(url: object) -> str:
     """The name of a database in its final form, without any I/O."""
-    if not isinstance(url, str | os.PathLike) or not (name := os.fsdecode(url)).strip():
+    if not isinstance(url, str | os.PathLike | None):
+        raise InvalidArgument(f"a {type(url).__name__} is not the name of a database; {_FORMS}")
+    if not (name := os.fsdecode(url or "")).strip():
         raise InvalidArgument(f"no database was named; {_FORMS}")
     if is_postgres(name):
         return re.sub(r"^postgres(ql)?(\+\w+)?://", "postgresql://", name, flags=re.IGNORECASE)

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import os
 import sys
 from functools import partial
 from pathlib import Path
@@ -83,6 +84,8 @@ def command(
     names = [*(more or []), *(files or [])]
     if not names and query is None and (check or not (sys.stdin and sys.stdin.isatty())):
         names = ["-"]
+    if any(" " in each and not os.path.exists(each) and not each.lower().endswith(".sql") for each in names):  # noqa: PTH110
+        raise InvalidArgument("the arguments name script files; to run a statement, give it with -Q")
     read = partial(runner.read, encoding=encoding)
     # All are read first, so that a mistyped name runs nothing.
     sources = [(read(each), "<stdin>" if each == "-" else each) for each in names]

@@ -37,7 +37,8 @@ def patience(timeout: float, ends: Callable[[float, float], bool] = is_over) -> 
 def busy(timeout: float) -> Busy:
     return Busy(
         f"SQLite's write lock did not come free in {timeout:g} s; another transaction holds it. A handler holds it "
-        "from its first statement on, so do slow work before that"
+        "from its first statement on, so do slow work before that. Inside a transaction of your own, send with "
+        "broker.using(connection)"
     )
 
 
