@@ -29,10 +29,10 @@ class SqliteDatabase(Database):
         super().__init__()
 
     def _start(self) -> None:
-        super()._start()
         folder = Path(f"{self.path}-duologue")
         self.turnstile = Turnstile(folder, self.timeout)
         self.owners = Owners(folder)
+        super()._start()
 
     def store(self, mode: Mode, *, is_open: bool = False) -> Store:
         return SqliteStore(mode, self.turnstile, self.owners, self.wakeups, self.timeout, is_open=is_open)
@@ -53,7 +53,7 @@ class SqliteDatabase(Database):
         return SqliteLink(self.path, self.timeout)
 
     def _new_wakeups(self) -> Wakeups:
-        return Watcher(self.connect)
+        return Watcher(self.connect, self.turnstile.gate)
 
     def close(self) -> None:
         super().close()

@@ -29,7 +29,8 @@ def patience(timeout: float, ends: Callable[[float, float], bool] = is_over) -> 
     """Yields after each of a series of short sleeps, and raises `Busy` when they add up to `timeout`."""
     start = time.monotonic()
     while not ends(waited := time.monotonic() - start, timeout):
-        time.sleep(min(0.00005 + waited / 16, 0.005))
+        # After a long wait the sleeps grow again, or a crowd of waiters would leave the holder no processor.
+        time.sleep(min(0.00005 + waited / 16, 0.003 + waited / 50, 0.1))
         yield
     raise busy(min(timeout, round(waited, 1)))
 
@@ -62,14 +63,24 @@ class Latch:
         self._ends = ends
         self._timeout = timeout
         self._descriptor: int | None = None
+        self.waited = 0.0
+        """How long the wait that is going on has lasted."""
 
     def shut(self) -> None:
         if self._descriptor is None:
             self._descriptor = open_in_folder(self._path)
         if not lock_descriptor(self._descriptor, blocking=False):
+            self._await(self._descriptor)
+
+    def _await(self, descriptor: int) -> None:
+        start = time.monotonic()
+        try:
             for _ in patience(self._timeout, self._ends):
-                if lock_descriptor(self._descriptor, blocking=False):
+                if lock_descriptor(descriptor, blocking=False):
                     return
+                self.waited = time.monotonic() - start
+        finally:
+            self.waited = 0.0
 
     def open(self) -> None:
         if self._descriptor is not None:
