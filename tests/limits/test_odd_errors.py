@@ -80,7 +80,9 @@ def test_too_much_input_is_refused_and_never_cut(do, on, tmp_path):
         tls.load(tmp_path / "big.pem", None, "localhost")
 
 
-def test_what_a_handler_raises(broker, command):
+def test_what_a_handler_raises(broker, command, caplog):
+    caplog.set_level("CRITICAL", "duologue")  # xdist cannot pass on a captured log that has half a surrogate pair
+
     def fail(tx, message):
         raise ValueError(causes[int(message.text)])
 
