@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
 from functools import wraps
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, Self
 
 from duologue.api.callers import caller, type_name
 from duologue.api.engine import Engine
@@ -28,25 +28,21 @@ from duologue.node.network.peers import Peers
 from duologue.store import migrations
 from duologue.store.contract import Mode
 from duologue.store.effects import Op
-
-if TYPE_CHECKING:
-    from duologue.node.node import Node
-    from duologue.observe.findings import Diagnosis
-    from duologue.observe.status import Status
-
-P = ParamSpec("P")
-T = TypeVar("T")
-F = TypeVar("F", bound=Callable[[Transaction, Message], object])
-Hook = TypeVar("Hook", bound=Callable[[Parked], object])
+lazy from duologue.node.network.sharing import Share
+lazy from duologue.node.node import Node
+lazy from duologue.node.stored import StoredProcedures
+lazy from duologue.observe.diagnosis import diagnose
+lazy from duologue.observe.findings import Diagnosis
+lazy from duologue.observe.status import Status, look
 
 GRACE_SECONDS = 25.0  # inside the 30 that process managers usually allow
 
 
-def _waiting(verb: Callable[Concatenate[Session, P], Op[T]]) -> Callable[Concatenate["Broker", P], T]:
+def _waiting[**P, T](verb: Callable[Concatenate[Session, P], Op[T]]) -> Callable[Concatenate[Broker, P], T]:
     """A verb that spans transactions, and counts against the connections for single ones only during each."""
 
     @wraps(verb)
-    def method(self: "Broker", /, *args: P.args, **kwargs: P.kwargs) -> T:
+    def method(self: Broker, /, *args: P.args, **kwargs: P.kwargs) -> T:
         runner = self.engine.runner(Mode.OWN, queues=True)
         return runner.complete(verb(runner.session, *args, **kwargs))
 
@@ -85,7 +81,7 @@ class Broker(CommonVerbs, Peers):
         self.handlers: dict[str, Handler] = {}
         self.parked_hooks: list[Callable[[Parked], object]] = []
 
-    def perform(self, verb: Verb[T]) -> T:
+    def perform[T](self, verb: Verb[T]) -> T:
         return self.engine.single(verb)
 
     def transaction(self) -> Block:
@@ -104,13 +100,11 @@ class Broker(CommonVerbs, Peers):
     pause = blocking(parking.pause)
     resume = blocking(parking.resume)
 
-    def status(self, *, history: bool = False) -> "Status":
+    def status(self, *, history: bool = False) -> Status:
         """The queues, routes, peers and nodes, and what is wrong with them. Looking changes nothing.
 
         With `history`, each queue has its depth and rates for the last 15 minutes.
         """
-        from duologue.observe.status import look
-
         return look(self.engine, history=history)
 
     def diagnose(
@@ -124,15 +118,13 @@ class Broker(CommonVerbs, Peers):
         type: str | None = None,
         patience: Duration = PATIENCE_SECONDS,
         ask: bool = True,
-    ) -> "Diagnosis":
+    ) -> Diagnosis:
         """Where messages stop, why, and the commands that mend it. Looking changes nothing.
 
         It follows a dialog's handle or a message's `id`, a `key`, or a message that `from_service` (None: a post) might
         send `to_service`; or else it looks at the whole broker. A wait longer than `patience` is a fault. Without `ask`
         it opens no connection to a peer.
         """
-        from duologue.observe.diagnosis import diagnose
-
         return diagnose(
             self.engine,
             id,
@@ -145,7 +137,7 @@ class Broker(CommonVerbs, Peers):
             ask=ask,
         )
 
-    def handler(
+    def handler[F: Callable[[Transaction, Message], object]](
         self,
         queue: str,
         *,
@@ -183,17 +175,13 @@ class Broker(CommonVerbs, Peers):
     ) -> Callable[[Engine], OwnTransaction]:
         return OwnTransaction if session is None else with_sessions(session)
 
-    def on_parked(self, hook: Hook) -> Hook:
+    def on_parked[Hook: Callable[[Parked], object]](self, hook: Hook) -> Hook:
         """Register `hook(parked)`, to be called when a handler in this process has its group parked."""
         self.parked_hooks.append(hook)
         return hook
 
-    def _node(self, queues: Iterable[str] | None, *, until_idle: bool = False, listen: str | None = None) -> "Node":
+    def _node(self, queues: Iterable[str] | None, *, until_idle: bool = False, listen: str | None = None) -> Node:
         # Imported here, since a process that only sends has no use for them.
-        from duologue.node.network.sharing import Share
-        from duologue.node.node import Node
-        from duologue.node.stored import StoredProcedures
-
         names = list(self.handlers) if queues is None else arguments.many(queues, "queues")
         for name in names:
             if name.casefold() not in self.handlers:

@@ -66,7 +66,7 @@ class MissingExtra(Error, ImportError):
     """An optional dependency is not installed."""
 
     @classmethod
-    def for_extra(cls, extra: str, feature: str) -> "MissingExtra":
+    def for_extra(cls, extra: str, feature: str) -> MissingExtra:
         remedy = f'install its wheel or git URL with that extra or, in its folder, run: pip install ".[{extra}]"'
         return cls(f"{feature} needs duologue[{extra}]; {remedy}")
 

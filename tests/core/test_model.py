@@ -25,7 +25,7 @@ class Side:
     group: object
     state: str | None
     handle: object = None
-    far: "Side | None" = None
+    far: Side | None = None
     inbox: list = field(default_factory=list)
     outbox: list = field(default_factory=list)
 

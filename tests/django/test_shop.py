@@ -2,7 +2,6 @@
 
 from urllib.parse import urlsplit
 
-import django
 import pytest
 
 from tests.support.processes import ROOT
@@ -117,7 +116,7 @@ def test_the_projects_own_tests_pass(manage, tmp_path):
 
 
 @pytest.mark.parametrize("store", ["sqlite"])
-@pytest.mark.parametrize("start_method", ["fork", "spawn"] + ["forkserver"] * (django.VERSION >= (6, 0)))
+@pytest.mark.parametrize("start_method", ["fork", "spawn", "forkserver"])
 def test_a_parallel_run_leaves_no_log_for_the_next(manage, tmp_path, start_method):
     classes = [f"class Case{n}(TestCase):\n    def test(self): broker.check()" for n in range(2)]
     imports = ["from django.test import TestCase", "from duologue.django import broker"]

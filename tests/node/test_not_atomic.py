@@ -126,7 +126,7 @@ def test_a_node_that_stops_rolls_back_what_its_handler_has_open(broker, sql, ato
         rows.close()
         try:
             connection.execute("INSERT INTO notes VALUES (1)")
-        except (TransactionError, sqlite3.Error):
+        except TransactionError, sqlite3.Error:
             is_refused.set()
 
     broker.post("q")

@@ -97,7 +97,7 @@ class Trade:
             try:
                 with getattr(self, name).transaction() as tx:
                     return tx.execute(statement).fetchall()
-            except (duologue.Unavailable, duologue.CommitUnknown, psycopg.OperationalError):
+            except duologue.Unavailable, duologue.CommitUnknown, psycopg.OperationalError:
                 # A pooled connection led to the old primary.
                 if time.monotonic() > deadline:
                     raise

@@ -89,12 +89,14 @@ def freetds_tsql():
 def tedious():
     """Node, and the folder of modules that holds tedious. They are kept with the Python environment."""
     version = hashlib.sha256((NODE_PROJECT / "package-lock.json").read_bytes()).hexdigest()[:8]
-    node, folder = _find("node", [], package="nodejs"), Path(sys.prefix, f"tedious-{version}")
+    node, npm, folder = shutil.which("node"), shutil.which("npm"), Path(sys.prefix, f"tedious-{version}")
+    if not (node and npm):
+        raise RuntimeError("The tests need Node.js 26 or later, with npm, on PATH")
     with FileLock(f"{folder}.lock"):
         if not (folder / "installed").exists():
             shutil.copytree(NODE_PROJECT, folder, dirs_exist_ok=True)
-            options = ["--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]
-            subprocess.run([_find("npm", [], package="npm"), "ci", *options], cwd=folder, check=True)
+            options = ["--engine-strict", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]
+            subprocess.run([npm, "ci", *options], cwd=folder, check=True)
             (folder / "installed").touch()
     return node, folder / "node_modules"
 

@@ -51,7 +51,7 @@ class Beneath(duologue.broker.Broker):
 
     def running(
         self, *, queues: Iterable[str] | None = None, grace: Duration = GRACE_SECONDS, listen: str | None = None
-    ) -> "contextlib._GeneratorContextManager[Self]":
+    ) -> contextlib._GeneratorContextManager[Self]:
         names = None if queues is None else arguments.many(queues, "queues")
         if not all(bridge.loop and bridge.loop.is_running() for bridge in self._bridges_of(names)):
             raise InvalidArgument("async handlers need an event loop; use `async with broker.running()`")

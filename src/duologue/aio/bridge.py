@@ -4,7 +4,10 @@ import asyncio
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
 from functools import partial
-from typing import Any, NamedTuple, NoReturn, TypeVar
+from typing import Any, NamedTuple, NoReturn
+
+lazy from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
+lazy from sqlalchemy.util import await_only
 
 from duologue.aio import threads as threading_state
 from duologue.aio.callers import AsyncCaller
@@ -23,7 +26,6 @@ from duologue.store.callers import AsyncLink, CallerLink
 from duologue.store.contract import Status
 from duologue.store.effects import Many, Row, Sql
 
-T = TypeVar("T")
 AsyncHandler = Callable[[Any, Message], Awaitable[object]]
 
 
@@ -37,7 +39,7 @@ class Bridge:
         self._engine = engine
         self._stopped: set[asyncio.Task[Any]] = set()
 
-    def wait(self, coroutine: Coroutine[Any, Any, T]) -> T:
+    def wait[T](self, coroutine: Coroutine[Any, Any, T]) -> T:
         if self.loop is None:
             coroutine.close()
             raise TransactionError("an async handler needs an event loop; use `async with broker.running()`")
@@ -210,9 +212,6 @@ class AsyncSessionHost(SessionHost):
         self._bridge.wait(self.session.run_sync(lambda _: function()))
 
     def _connected(self, connection: Any, on_use: Callable[[], None]) -> None:
-        from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
-        from sqlalchemy.util import await_only
-
         self.caller = BridgedCaller(self._bridge, AsyncConnection(AsyncEngine(connection.engine), connection))
         await_only(self._bridge.threads.now(on_use))
 

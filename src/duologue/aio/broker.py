@@ -6,7 +6,7 @@ import inspect
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
 from functools import partial, wraps
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, Self
 from uuid import UUID
 
 import duologue.broker
@@ -33,13 +33,8 @@ from duologue.errors import InvalidArgument
 from duologue.store.contract import Mode
 from duologue.store.effects import Op
 
-P = ParamSpec("P")
-T = TypeVar("T")
-F = TypeVar("F", bound=Callable[[Transaction, Message], Awaitable[object]])
-Hook = TypeVar("Hook", bound=Callable[[Parked], object])
 
-
-class _Alone(Errand[T]):
+class _Alone[T](Errand[T]):
     """A verb in a transaction of its own."""
 
     def __init__(self, engine: Engine, verb: Verb[T], mode: Mode) -> None:
@@ -63,20 +58,20 @@ class _Alone(Errand[T]):
         return None
 
 
-def _waiting(
+def _waiting[**P, T](
     verb: Callable[Concatenate[Session, P], Op[T]],
-) -> Callable[Concatenate["Broker", P], Coroutine[Any, Any, T]]:
+) -> Callable[Concatenate[Broker, P], Coroutine[Any, Any, T]]:
     """A verb that spans transactions."""
 
     @wraps(verb)
-    async def method(self: "Broker", /, *args: P.args, **kwargs: P.kwargs) -> T:
+    async def method(self: Broker, /, *args: P.args, **kwargs: P.kwargs) -> T:
         errand = _Alone(self.engine, lambda session: verb(session, *args, **kwargs), Mode.OWN)
         return await errand.run(self.threads.in_turn)
 
     return method
 
 
-def _shared(
+def _shared[**P](
     verb: Callable[Concatenate[Session, P], Op[UUID]],
 ) -> Callable[Concatenate[Runs, P], Coroutine[Any, Any, UUID]]:
     """`post`, which shares its commit with those of other tasks."""
@@ -93,11 +88,11 @@ def _shared(
     return method
 
 
-def _on_thread(
+def _on_thread[**P, T](
     method: Callable[Concatenate[duologue.broker.Broker, P], T],
-) -> Callable[Concatenate["Broker", P], Coroutine[Any, Any, T]]:
+) -> Callable[Concatenate[Broker, P], Coroutine[Any, Any, T]]:
     @wraps(method)
-    async def call(self: "Broker", /, *args: P.args, **kwargs: P.kwargs) -> T:
+    async def call(self: Broker, /, *args: P.args, **kwargs: P.kwargs) -> T:
         return await self.threads.in_turn(partial(method, self.blocking, *args, **kwargs))
 
     return call
@@ -124,7 +119,7 @@ class Broker(CommonVerbs):
         """For a runner other than the node: have the handlers called on the running loop."""
         return self._blocking.on_this_loop()
 
-    async def perform(self, verb: Verb[T]) -> T:
+    async def perform[T](self, verb: Verb[T]) -> T:
         return await _Alone(self.engine, verb, Mode.SINGLE).run(self.threads.in_turn)
 
     def transaction(self) -> Block:
@@ -173,7 +168,7 @@ class Broker(CommonVerbs):
             return self._posters.setdefault(loop, Poster(lambda: self.engine, self.threads))
         return self._posters[loop]
 
-    def handler(
+    def handler[F: Callable[[Transaction, Message], Awaitable[object]]](
         self,
         queue: str,
         *,
@@ -203,7 +198,7 @@ class Broker(CommonVerbs):
 
         return register
 
-    def on_parked(self, hook: Hook) -> Hook:
+    def on_parked[Hook: Callable[[Parked], object]](self, hook: Hook) -> Hook:
         """Register `hook(parked)`, async or not, to be called when a handler in this process has its group parked."""
 
         def call(parked: Parked) -> None:

@@ -6,6 +6,8 @@ from duologue.api import callers
 from duologue.api.callers import is_a, type_name
 from duologue.errors import InvalidArgument
 from duologue.store.callers import AsyncLink
+lazy from duologue.store.postgres import callers as links
+lazy from duologue.store.sqlite.callers import AiosqliteLink
 
 
 def is_aiosqlite(connection: object) -> bool:
@@ -31,16 +33,12 @@ class AsyncCaller:
 
     async def link(self, connection: Any) -> AsyncLink:
         if is_aiosqlite(connection):
-            from duologue.store.sqlite.callers import AiosqliteLink
-
             return await AiosqliteLink.open(connection)
         if self._link is None or self._link.connection is not connection or self._is_orm:
             self._link = self._postgres_link(connection)
         return self._link
 
     def _postgres_link(self, connection: Any) -> AsyncLink:
-        from duologue.store.postgres import callers as links
-
         if is_a(connection, "psycopg", "AsyncConnection"):
             return links.AsyncPsycopg3Link(connection)
         if is_a(connection, "asyncpg", "Connection"):

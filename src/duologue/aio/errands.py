@@ -5,14 +5,13 @@ import contextlib
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 from duologue.api.engine import Engine
 from duologue.core.session import Session, Verb
 from duologue.store.effects import Op, Pause, Wait
 from duologue.store.waiting import Waiter
 
-T = TypeVar("T")
 Sleep = Wait | Pause
 
 QUICK_SECONDS = 0.25
@@ -67,19 +66,19 @@ class Sleeper:
             self._room.leave(waiter)
 
 
-async def see_through(work: "asyncio.Future[Any]", seconds: float | None) -> bool:
+async def see_through(work: asyncio.Future[Any], seconds: float | None) -> bool:
     """Wait for a clean-up, which goes on by itself if it is slow or the wait is cancelled. Say whether it is done."""
     work.add_done_callback(lambda done: done.cancelled() or done.exception())
     await asyncio.wait([work], timeout=seconds)
     return work.done()
 
 
-class Errand(ABC, Generic[T]):
+class Errand[T](ABC):
     """One verb, run in stretches from one sleep to the next. A subclass says on which connection."""
 
     result: T
 
-    def __init__(self, engine: Engine, verb: Verb[T], lock: "threading.Lock | None" = None) -> None:
+    def __init__(self, engine: Engine, verb: Verb[T], lock: threading.Lock | None = None) -> None:
         self._engine = engine
         self._verb = verb
         self._lock = lock or threading.Lock()
@@ -122,15 +121,19 @@ class Errand(ABC, Generic[T]):
 
     def undo(self) -> None:
         """On the thread: the verb may have run, and its caller will never learn the result."""
+        return
 
     def interrupt(self) -> None:
         """On the loop: the task was cancelled while statements were running."""
+        return
 
     def excuse(self) -> None:
         """They led only to a sleep, so nothing was lost."""
+        return
 
     async def hurry(self) -> None:
         """They still are."""
+        return
 
     def _step(self) -> Sleep | None:
         with self._lock:

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from duologue.aio.callers import AsyncCaller, is_aiosqlite
 from duologue.aio.errands import Errand, Sleep, Sleeper
@@ -16,8 +16,7 @@ from duologue.core.session import Session, Verb
 from duologue.store.callers import AsyncLink
 from duologue.store.contract import Status
 from duologue.store.effects import Aside, Call, Effect, Many, Op, Sql
-
-T = TypeVar("T")
+lazy from duologue.store.sqlite.callers import link_within, on_its_thread
 
 _ABORT = Sql("DO $$ BEGIN RAISE 'a Duologue verb was cancelled'; END $$")
 
@@ -28,7 +27,7 @@ class Joined(Transaction):
         self._threads = threads
         self._caller = caller
 
-    async def perform(self, verb: Verb[T]) -> T:
+    async def perform[T](self, verb: Verb[T]) -> T:
         engine, caller = self._engine, self._caller
         if not engine.is_open:
             await self._threads.now(lambda: engine.database)
@@ -41,7 +40,7 @@ class Joined(Transaction):
         except Exception as error:
             caller.reraise(error)
 
-    async def _drive(self, link: AsyncLink, op: Op[T]) -> T:
+    async def _drive[T](self, link: AsyncLink, op: Op[T]) -> T:
         with Sleeper(self._engine) as sleeper:
             try:
                 effect = next(op)
@@ -82,7 +81,7 @@ class Joined(Transaction):
         return self._caller.given
 
 
-class _OnAiosqlite(Errand[T]):
+class _OnAiosqlite[T](Errand[T]):
     """The verb runs on the connection's own thread, so its statements cost one trip there."""
 
     def __init__(self, engine: Engine, connection: Any, verb: Verb[T]) -> None:
@@ -91,14 +90,10 @@ class _OnAiosqlite(Errand[T]):
         self._runner: Runner | None = None
 
     async def start(self) -> T:
-        from duologue.store.sqlite.callers import on_its_thread
-
         return await self.run(lambda function: on_its_thread(self._connection, in_context(function)))
 
     def step(self) -> Sleep | None:
         if self._runner is None:
-            from duologue.store.sqlite.callers import link_within
-
             engine, self._link = self._engine, link_within(self._connection)
             self._was_open = self._link.status() is not Status.IDLE
             self._runner = Runner(session_on(engine, self._link), engine.database, engine.aside, self._link)

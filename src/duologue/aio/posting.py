@@ -23,7 +23,7 @@ class Post(Struct):
     body: object
     key: Any
     options: dict[str, Any]
-    outcome: "asyncio.Future[UUID]"
+    outcome: asyncio.Future[UUID]
 
 
 def _post_all(session: Session, batch: list[Post]) -> Op[list[UUID]]:
@@ -61,7 +61,7 @@ class Poster:
         self._waiting: list[Post] = []
         self._task: asyncio.Task[None] | None = None
 
-    def post(self, service: str, body: object = b"", *, key: Any = None, **options: Any) -> "asyncio.Future[UUID]":
+    def post(self, service: str, body: object = b"", *, key: Any = None, **options: Any) -> asyncio.Future[UUID]:
         loop = asyncio.get_running_loop()
         post = Post(service, body, key, options, loop.create_future())
         self._waiting.append(post)

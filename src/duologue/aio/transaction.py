@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import AsyncIterator, Callable
 from itertools import islice
 from types import TracebackType
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from duologue.aio.errands import CLEAN_UP_SECONDS, Errand, Sleep, see_through
 from duologue.aio.threads import Threads, current_actor
@@ -17,8 +17,6 @@ from duologue.api.hosted import HostedTransaction
 from duologue.core.session import Session, Verb
 from duologue.errors import TransactionError
 from duologue.store.effects import Op
-
-T = TypeVar("T")
 
 
 class Cursor:
@@ -61,13 +59,13 @@ class Transaction(TransactionVerbs):
         """The SQLAlchemy session of a handler that was registered with `session=`."""
         raise TransactionError("there is no session here; register the handler with session=async_sessionmaker(engine)")
 
-    async def run_sync(self, function: Callable[[blocking.Transaction], T]) -> T:
+    async def run_sync[T](self, function: Callable[[blocking.Transaction], T]) -> T:
         """Call `function(tx)` on a thread, with the blocking form of this transaction."""
         raise TransactionError("the application's asynchronous connection has no blocking form; use tx.connection")
 
 
-class _InTransaction(Errand[T]):
-    def __init__(self, owner: "Threaded", verb: Verb[T]) -> None:
+class _InTransaction[T](Errand[T]):
+    def __init__(self, owner: Threaded, verb: Verb[T]) -> None:
         super().__init__(owner.engine, verb, owner.running)
         self._owner = owner
 
@@ -90,10 +88,10 @@ class _InTransaction(Errand[T]):
             await see_through(self._owner.threads.now(tx.sever), CLEAN_UP_SECONDS)
 
 
-class _Call(_InTransaction[T]):
+class _Call[T](_InTransaction[T]):
     """Blocking code in place of a verb."""
 
-    def __init__(self, owner: "Threaded", function: Callable[[Any], T]) -> None:
+    def __init__(self, owner: Threaded, function: Callable[[Any], T]) -> None:
         super().__init__(owner, _nothing)
         self._function = function
 
@@ -140,18 +138,18 @@ class Threaded(Transaction):
             self.running.release()
         return is_free
 
-    def _submit(self, function: Callable[[], T]) -> "asyncio.Future[T]":
+    def _submit[T](self, function: Callable[[], T]) -> asyncio.Future[T]:
         return self.threads.now(function, self._actor)
 
-    async def _run(self, errand: Errand[T]) -> T:
+    async def _run[T](self, errand: Errand[T]) -> T:
         async with self._turn:
             self.check()
             return await errand.run(self._submit)
 
-    async def perform(self, verb: Verb[T]) -> T:
+    async def perform[T](self, verb: Verb[T]) -> T:
         return await self._run(_InTransaction(self, verb))
 
-    async def run_sync(self, function: Callable[[blocking.Transaction], T]) -> T:
+    async def run_sync[T](self, function: Callable[[blocking.Transaction], T]) -> T:
         return await self._run(_Call(self, function))
 
     async def execute(self, sql: Any, params: Any = None) -> Any:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Coroutine
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate
 
 from duologue.api.tracing import traced_async
 from duologue.core import dialogs, events, looking, posts, receiving, trace
@@ -14,17 +14,16 @@ from duologue.core.security import certificates as certificate_verbs
 from duologue.core.session import Session, Verb
 from duologue.store.effects import Op
 
-P = ParamSpec("P")
-T = TypeVar("T")
-
 
 class Runs(ABC):
     @abstractmethod
-    async def perform(self, verb: Verb[T]) -> T:
+    async def perform[T](self, verb: Verb[T]) -> T:
         """Run any verb. This is how the front doors reach those that have no method."""
 
 
-def awaited(verb: Callable[Concatenate[Session, P], Op[T]]) -> Callable[Concatenate[Runs, P], Coroutine[Any, Any, T]]:
+def awaited[**P, T](
+    verb: Callable[Concatenate[Session, P], Op[T]],
+) -> Callable[Concatenate[Runs, P], Coroutine[Any, Any, T]]:
     @wraps(verb)
     async def method(self: Runs, /, *args: P.args, **kwargs: P.kwargs) -> T:
         return await self.perform(lambda session: verb(session, *args, **kwargs))

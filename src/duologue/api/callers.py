@@ -7,8 +7,12 @@ import sys
 from collections.abc import Callable
 from typing import Any, NoReturn
 
+lazy from sqlalchemy.exc import DBAPIError
+
 from duologue.errors import InvalidArgument, MissingExtra
 from duologue.store.callers import CallerLink
+lazy from duologue.store.postgres.callers import Psycopg3Link
+lazy from duologue.store.sqlite.callers import CallerSqliteLink
 
 BLOCKING = "a sqlite3, psycopg, psycopg2 or Django connection, or a SQLAlchemy Connection or Session"
 ASYNC = "a psycopg AsyncConnection, an asyncpg or aiosqlite connection, or a SQLAlchemy AsyncConnection or AsyncSession"
@@ -47,12 +51,8 @@ def _link_class(connection: object) -> Callable[[Any], CallerLink] | None:
     kind = type(connection)
     if kind not in _links:
         if is_a(connection, "sqlite3", "Connection"):
-            from duologue.store.sqlite.callers import CallerSqliteLink
-
             _links[kind] = CallerSqliteLink
         elif is_a(connection, "psycopg", "Connection"):
-            from duologue.store.postgres.callers import Psycopg3Link
-
             _links[kind] = Psycopg3Link
         elif is_a(connection, "psycopg2.extensions", "connection"):
             _links[kind] = _psycopg2_link()
@@ -132,8 +132,6 @@ def one_row(params: Any) -> Any:
 
 
 def raise_as_sqlalchemy(error: Exception, dialect: Any) -> NoReturn:
-    from sqlalchemy.exc import DBAPIError
-
     if isinstance(error, dialect.loaded_dbapi.Error):
         raise DBAPIError.instance(None, None, error, dialect.loaded_dbapi.Error, dialect=dialect) from error
     raise error

@@ -4,7 +4,7 @@ import contextlib
 import threading
 import time
 import weakref
-from typing import Any, TypeVar
+from typing import Any
 
 from duologue.api.runner import Runner
 from duologue.core import receipts
@@ -14,8 +14,6 @@ from duologue.store import migrations, opening
 from duologue.store.contract import Mode
 from duologue.store.database import Database
 from duologue.store.effects import Op, Row
-
-T = TypeVar("T")
 
 
 class Engine:
@@ -54,7 +52,7 @@ class Engine:
         kept = ("keep_refused", "keep_closed", "dedupe_window")
         return {"timeout": self._timeout} | {name: getattr(self.shared, name) for name in kept}
 
-    def elsewhere(self, url: object) -> "Engine":
+    def elsewhere(self, url: object) -> Engine:
         """An engine with these settings and declared queues, for another database."""
         other = Engine(url, **self.options)
         other.shared.declared = self.shared.declared
@@ -77,13 +75,13 @@ class Engine:
         yield from migrations.pending(session.store)
         yield from self.database.configure()
 
-    def single(self, verb: Verb[T], *, prepare: bool = True) -> T:
+    def single[T](self, verb: Verb[T], *, prepare: bool = True) -> T:
         """Run a verb in a transaction of its own."""
         runner = self.runner(Mode.SINGLE, prepare=prepare)
         with self.database.single_verbs:
             return runner.complete(verb(runner.session))
 
-    def aside(self, verb: Verb[T]) -> T:
+    def aside[T](self, verb: Verb[T]) -> T:
         """Like `single`, for a caller that may hold locks, and so must not queue for a connection.
 
         It is for Duologue's own work, which does no harm when it is run again.
@@ -94,7 +92,7 @@ class Engine:
         except CommitUnknown as error:
             raise Unavailable(str(error.__cause__)) from error
 
-    def visit(self, verb: Verb[T]) -> T:
+    def visit[T](self, verb: Verb[T]) -> T:
         """Like `aside`, for a process that works through its own connections, and should not be left one of ours."""
         runner = self.runner(Mode.SINGLE)
         try:

@@ -3,7 +3,7 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from duologue.api.admission import admit
 from duologue.api.callers import Caller
@@ -15,8 +15,6 @@ from duologue.core.session import Session, Verb
 from duologue.errors import Deadlock, TransactionError, Unavailable
 from duologue.store.callers import CallerLink
 from duologue.store.contract import Mode, Status
-
-T = TypeVar("T")
 
 
 class Host(ABC):
@@ -108,7 +106,7 @@ class HostedTransaction(OwnTransaction):
         if self._is_over or self._doom or self.runner.session.received:
             super()._check()
 
-    def perform(self, verb: Verb[T]) -> T:
+    def perform[T](self, verb: Verb[T]) -> T:
         if not self._is_claiming:
             self._join()
             try:

@@ -1,6 +1,6 @@
 """`broker.using(connection)`: verbs inside the caller's transaction, which we never end."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from duologue.api.admission import admit
 from duologue.api.callers import Caller
@@ -12,8 +12,6 @@ from duologue.store.callers import Foreign
 from duologue.store.contract import Mode, Status
 from duologue.store.effects import Op
 
-T = TypeVar("T")
-
 
 def session_on(engine: Engine, link: Foreign) -> Session:
     is_open = link.status() is not Status.IDLE
@@ -21,14 +19,14 @@ def session_on(engine: Engine, link: Foreign) -> Session:
     return Session(engine.database.store(mode, is_open=is_open), engine.shared)
 
 
-def join(engine: Engine, link: Foreign, session: Session, verb: Verb[T]) -> Op[T]:
+def join[T](engine: Engine, link: Foreign, session: Session, verb: Verb[T]) -> Op[T]:
     """A verb on the caller's connection. In autocommit it commits by itself, as a statement would."""
     if link.is_admitted and session.store.mode is Mode.JOINED:
         return verb(session)
     return _join(engine, link, session, verb)
 
 
-def _join(engine: Engine, link: Foreign, session: Session, verb: Verb[T]) -> Op[T]:
+def _join[T](engine: Engine, link: Foreign, session: Session, verb: Verb[T]) -> Op[T]:
     if not link.is_admitted:
         yield from admit(engine, link)
     store = session.store
@@ -55,7 +53,7 @@ class Joined(Transaction):
         self._engine = engine
         self._caller = caller
 
-    def perform(self, verb: Verb[T]) -> T:
+    def perform[T](self, verb: Verb[T]) -> T:
         engine, link = self._engine, self._caller.link()
         session = session_on(engine, link)
         try:

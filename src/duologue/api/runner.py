@@ -3,7 +3,7 @@
 import contextlib
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from duologue.core.session import Session, Verb
 from duologue.errors import Error, Unavailable
@@ -11,8 +11,6 @@ from duologue.store.contract import Link, OwnLink
 from duologue.store.database import Database
 from duologue.store.effects import Aside, Call, Effect, Many, Op, Pause, Sql, Wait
 from duologue.store.waiting import Waiter, WaitingRoom
-
-T = TypeVar("T")
 
 
 class Runner:
@@ -42,7 +40,7 @@ class Runner:
             raise Unavailable("this transaction's connection was closed at shutdown, or belongs to the parent process")
         return self.own
 
-    def drive(self, op: Op[T]) -> T:
+    def drive[T](self, op: Op[T]) -> T:
         try:
             effect = next(op)
             while True:
@@ -100,7 +98,7 @@ class Runner:
         if not (self.session.store.needs_link or self.is_pinned):
             self.release()
 
-    def run(self, op: Op[T]) -> T:
+    def run[T](self, op: Op[T]) -> T:
         """Run a verb and commit it, or roll it back."""
         try:
             result = self.drive(op)
@@ -110,7 +108,7 @@ class Runner:
             raise
         return result
 
-    def complete(self, op: Op[T]) -> T:
+    def complete[T](self, op: Op[T]) -> T:
         try:
             return self.run(op)
         finally:

@@ -4,6 +4,9 @@ import contextlib
 from collections.abc import Callable
 from typing import Any
 
+lazy from sqlalchemy import event
+lazy from sqlalchemy.exc import DBAPIError
+
 from duologue.api.callers import SessionCaller, SqlalchemyCaller, is_session, type_name
 from duologue.api.engine import Engine
 from duologue.api.hosted import Host, Hosts
@@ -23,8 +26,6 @@ class SessionHost(Host):
         self._listeners = contextlib.ExitStack()
 
     def _listen(self, target: Any, name: str, listener: Callable[..., None]) -> None:
-        from sqlalchemy import event
-
         event.listen(target, name, listener)
         self._listeners.callback(event.remove, target, name, listener)
 
@@ -58,8 +59,6 @@ class SessionHost(Host):
         self._transaction.commit()
 
     def close(self, *, is_lost: bool) -> None:
-        from sqlalchemy.exc import DBAPIError
-
         self._listeners.close()
         if self._is_nested:
             if self._session.get_nested_transaction() is self._transaction:

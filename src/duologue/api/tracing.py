@@ -7,17 +7,14 @@ import contextlib
 import sys
 from collections.abc import Callable, Coroutine, Iterator, Mapping
 from functools import cache, wraps
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+from typing import Any
 from uuid import UUID
+
+lazy from opentelemetry import context, propagate, trace
+lazy from opentelemetry.trace import Span, SpanKind, Tracer
 
 from duologue.core.message import Message
 from duologue.core.poison import RetryLater
-
-if TYPE_CHECKING:
-    from opentelemetry.trace import Span, Tracer
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 _TO_A_SERVICE = ("post", "post_many", "request")
 
@@ -32,9 +29,7 @@ def is_on() -> bool:
 
 
 @cache
-def _tracer() -> "Tracer":
-    from opentelemetry import trace
-
+def _tracer() -> Tracer:
     return trace.get_tracer("duologue")
 
 
@@ -44,11 +39,8 @@ def _attributes(name: str, type: str, more: dict[str, object]) -> dict[str, Any]
 
 
 @contextlib.contextmanager
-def _sending(verb: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator["Span"]:
+def _sending(verb: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[Span]:
     """A span for a method of a facade. It adds its context to `kwargs["headers"]`."""
-    from opentelemetry import propagate
-    from opentelemetry.trace import SpanKind
-
     service = str(args[1] if args[1:] else kwargs.get("service")) if verb in _TO_A_SERVICE else None
     with _tracer().start_as_current_span(
         verb if service is None else f"{verb} {service}",
@@ -62,13 +54,13 @@ def _sending(verb: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterat
         yield span
 
 
-def _noted(span: "Span", result: T) -> T:
+def _noted[T](span: Span, result: T) -> T:
     if isinstance(result, UUID):
         span.set_attribute("messaging.message.id", str(result))
     return result
 
 
-def traced(method: Callable[P, T]) -> Callable[P, T]:
+def traced[**P, T](method: Callable[P, T]) -> Callable[P, T]:
     """A blocking verb that sends."""
 
     @wraps(method)
@@ -81,7 +73,7 @@ def traced(method: Callable[P, T]) -> Callable[P, T]:
     return call
 
 
-def traced_async(method: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, Coroutine[Any, Any, T]]:
+def traced_async[**P, T](method: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, Coroutine[Any, Any, T]]:
     @wraps(method)
     async def call(*args: P.args, **kwargs: P.kwargs) -> T:
         if not is_on():
@@ -95,8 +87,6 @@ def traced_async(method: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, Cor
 @contextlib.contextmanager
 def processing(queue: str, message: Message) -> Iterator[None]:
     """A span for one call of a handler, in the trace of the message's send."""
-    from opentelemetry import context, propagate, trace
-
     sender = propagate.extract({name: value for name, value in message.headers.items() if isinstance(value, str)})
     origin = trace.get_current_span(sender).get_span_context()
     details: dict[str, object] = {

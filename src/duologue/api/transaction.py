@@ -4,7 +4,7 @@ import logging
 from abc import abstractmethod
 from functools import partial
 from types import TracebackType
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from duologue.api.engine import Engine
 from duologue.api.runner import Runner
@@ -15,7 +15,6 @@ from duologue.errors import Busy, CommitUnknown, Error, StoreError, TransactionE
 from duologue.store.contract import Link, Mode, Status
 from duologue.store.records import Queued
 
-T = TypeVar("T")
 log = logging.getLogger("duologue.queue")
 
 
@@ -68,7 +67,7 @@ class OwnTransaction(Transaction):
                 else "the transaction was ended on its connection, by a statement or an error; let Duologue commit it"
             )
 
-    def perform(self, verb: Verb[T]) -> T:
+    def perform[T](self, verb: Verb[T]) -> T:
         self._check()
         op = verb(self.runner.session)
         try:
@@ -183,7 +182,7 @@ class Autocommit(Transaction):
         if self._is_over:
             raise TransactionError("the handler that was given this transaction has returned")
 
-    def perform(self, verb: Verb[T]) -> T:
+    def perform[T](self, verb: Verb[T]) -> T:
         self._check()
         if self.runner.own is not None and self.runner.own.status() is not Status.IDLE:
             raise TransactionError("a transaction is open on tx.connection; end it first, or use broker.using")

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import wraps
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate
 
 from duologue.api.tracing import traced
 from duologue.core import dialogs, events, looking, posts, receiving, trace
@@ -14,19 +14,16 @@ from duologue.core.security import certificates as certificate_verbs
 from duologue.core.session import Session, Verb
 from duologue.store.effects import Op
 
-P = ParamSpec("P")
-T = TypeVar("T")
-
 
 class Runs(ABC):
     __slots__ = ()
 
     @abstractmethod
-    def perform(self, verb: Verb[T]) -> T:
+    def perform[T](self, verb: Verb[T]) -> T:
         """Run any verb. This is how the front doors reach those that have no method."""
 
 
-def blocking(verb: Callable[Concatenate[Session, P], Op[T]]) -> Callable[Concatenate[Runs, P], T]:
+def blocking[**P, T](verb: Callable[Concatenate[Session, P], Op[T]]) -> Callable[Concatenate[Runs, P], T]:
     @wraps(verb)
     def method(self: Runs, /, *args: P.args, **kwargs: P.kwargs) -> T:
         return self.perform(lambda session: verb(session, *args, **kwargs))

@@ -7,6 +7,8 @@ import stat
 import sys
 import time
 from collections.abc import Iterable
+lazy import fcntl
+lazy import termios
 
 
 def write(pieces: Iterable[bytes]) -> None:
@@ -36,9 +38,6 @@ def _flush(data: bytes) -> None:
 def _wait_for_reader(pipe: int) -> None:
     if sys.platform != "linux":  # elsewhere the writing end is not told how much is unread
         return
-    import fcntl
-    import termios
-
     closing = select.poll()
     closing.register(pipe, select.POLLERR)
     pause, is_closed = 1e-5, False

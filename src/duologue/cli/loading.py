@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import IO, Any
 
+lazy from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
+
 from duologue.broker import Broker
 from duologue.cli import inputs, interrupts, output
 from duologue.errors import CommitUnknown, Error, LimitExceeded, ValidationFailed
@@ -37,8 +39,6 @@ def _progress(file: IO[bytes]) -> Iterator[Callable[[int], None]]:
     if not sys.stderr.isatty():
         yield lambda count: None
         return
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
-
     size = None
     if file.seekable():
         start, size = file.tell(), file.seek(0, 2)

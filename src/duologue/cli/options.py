@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 import typer
 
@@ -24,7 +24,7 @@ def _nearest_db(context: typer.Context, value: str | None) -> str | None:
     return context.meta.get(DB_VARIABLE, os.environ.get(DB_VARIABLE) or None)
 
 
-Db: TypeAlias = Annotated[
+Db = Annotated[
     str | None,
     typer.Option(
         "--db",
@@ -33,10 +33,8 @@ Db: TypeAlias = Annotated[
         callback=_nearest_db,
     ),
 ]
-Json: TypeAlias = Annotated[bool, typer.Option("--json", help="Print JSON, an object to a line.")]
-Limit: TypeAlias = Annotated[
-    int, typer.Option("--limit", "-n", metavar="N", min=1, max=1_000_000, help="The most to show.")
-]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, an object to a line.")]
+Limit = Annotated[int, typer.Option("--limit", "-n", metavar="N", min=1, max=1_000_000, help="The most to show.")]
 
 
 def database(db: str | None) -> str:

@@ -5,18 +5,15 @@ import logging
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, TypeVar
+lazy import json
 
 import msgspec
+lazy from rich.cells import cell_len
+lazy from rich.console import Console
 
 from duologue.observe.wording import counted as counted
 from duologue.observe.wording import redact as redact
 from duologue.observe.wording import safe as safe
-
-if TYPE_CHECKING:
-    from rich.console import Console
-
-T = TypeVar("T")
 
 
 def line(text: object = "") -> None:
@@ -39,8 +36,6 @@ def error(text: str) -> None:
 
 def json_text(value: object) -> str:
     """One line of JSON, in ASCII so that no terminal or locale changes it."""
-    import json
-
     return json.dumps(msgspec.to_builtins(value), separators=(",", ":")).replace("\x7f", r"\u007f")
 
 
@@ -56,8 +51,6 @@ def cell(value: object) -> str:
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Aligned columns, a row to a line, never cut or wrapped: ids stay whole for copying and for grep."""
-    from rich.cells import cell_len
-
     grid = [[heading.upper() for heading in headings], *([cell(value) for value in row] for row in rows)]
     widths = [max(map(cell_len, column)) for column in zip(*grid, strict=True)]
     for row in grid:
@@ -66,7 +59,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         )
 
 
-def listing(
+def listing[T](
     items: Sequence[T],
     limit: int,
     *,
@@ -89,10 +82,8 @@ def listing(
         note(f"There are more than these {limit:,}; raise --limit to see them.")
 
 
-def console(*, stderr: bool = False) -> "Console":
+def console(*, stderr: bool = False) -> Console:
     """Rich, for colour and live displays, with markup off. Pass users' text through `safe` first."""
-    from rich.console import Console
-
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 

@@ -8,6 +8,7 @@ import typer
 
 from duologue.cli import inputs
 from duologue.errors import InvalidArgument
+lazy from duologue.tds.certificates import self_signed
 
 MAX_PEM_BYTES = 1 << 20
 
@@ -28,8 +29,6 @@ def _pem(path: Path) -> str:
 
 def load(certificate: Path | None, key: Path | None, host: str) -> tuple[Path, str]:
     """The certificate's file, and the text of it and its key."""
-    from duologue.tds.certificates import self_signed  # slow to import
-
     if key and not certificate:
         raise InvalidArgument("--tls-key needs --tls-certificate")
     if certificate is None:

@@ -1,13 +1,12 @@
 """What the buttons do. Each action gives the page to go to."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 from duologue.console.visit import Visit
 from duologue.errors import NotFound
 from duologue.observe.wording import counted
 
-Next: TypeAlias = tuple[str, dict[str, object]]
+type Next = tuple[str, dict[str, object]]
 
 
 def _pause(visit: Visit) -> Next:

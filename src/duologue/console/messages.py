@@ -15,7 +15,7 @@ WHOLE = 2**31 - 2
 
 
 def find(visit: Visit, head: int) -> Item:
-    table = next((name for name in get_args(Table) if name == visit.text("table")), None)
+    table = next((name for name in get_args(Table.__value__) if name == visit.text("table")), None)
     if table is None:
         raise InvalidArgument("that is not the address of a message; open one from a list")
     place = (visit.number("id"), visit.number("place", 9), visit.number("priority", 2))

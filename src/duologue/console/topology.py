@@ -25,13 +25,13 @@ class Hop:
     waiting: int = 0
     queue: str | None = None
     faults: list[Finding] = field(default_factory=list)
-    beyond: list["Hop"] = field(default_factory=list)
+    beyond: list[Hop] = field(default_factory=list)
 
     @property
     def is_troubled(self) -> bool:
         return bool(self.faults) or self.kind == "nowhere" or any(hop.is_troubled for hop in self.beyond)
 
-    def next(self, kind: str, name: str, detail: str = "") -> "Hop":
+    def next(self, kind: str, name: str, detail: str = "") -> Hop:
         if (hop := next((hop for hop in self.beyond if (hop.kind, hop.name) == (kind, name)), None)) is None:
             self.beyond.append(hop := Hop(kind, name, detail))
         return hop

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 from duologue.broker import Broker
 from duologue.core import arguments
@@ -14,8 +14,7 @@ from duologue.observe.status import Status
 from duologue.store import census
 from duologue.store.effects import Op
 
-T = TypeVar("T")
-Context: TypeAlias = dict[str, Any]
+type Context = dict[str, Any]
 
 PAGE = 50
 
@@ -38,7 +37,7 @@ class Visit:
     def uuid(self, name: str) -> str | None:
         return arguments.uuid(text, name) if (text := self.text(name)) else None
 
-    def read(self, verb: Callable[[Session], Op[T]]) -> T:
+    def read[T](self, verb: Callable[[Session], Op[T]]) -> T:
         def pinned(session: Session) -> Op[T]:
             yield from census.pin_plans(session.store)
             return (yield from verb(session))

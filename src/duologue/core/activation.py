@@ -100,7 +100,7 @@ def forget_dead(session: Session) -> Op[None]:
 def has_free_group(session: Session, queue: str) -> Op[bool]:
     try:
         _, taken = yield from receiving.take(session, queue, Want(0, limit=0))
-    except (QueueDisabled, NotFound):
+    except QueueDisabled, NotFound:
         return False
     return taken.group is not None
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import timedelta
 from itertools import accumulate
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 from uuid import UUID
 
 import msgspec
@@ -14,11 +14,10 @@ import msgspec
 from duologue.errors import InvalidArgument, LimitExceeded
 from duologue.store.ids import Id
 
-T = TypeVar("T")
-Duration: TypeAlias = float | timedelta
-Handle: TypeAlias = UUID | str
-Key: TypeAlias = str | int | UUID
-Headers: TypeAlias = Mapping[str, Any]
+type Duration = float | timedelta
+type Handle = UUID | str
+type Key = str | int | UUID
+type Headers = Mapping[str, Any]
 
 MAX_BODY_BYTES = 128 << 20
 MAX_HEADER_BYTES = 64 << 10
@@ -63,7 +62,7 @@ def name(value: object, noun: str, limit: int = MAX_NAME) -> str:
     return checked
 
 
-def many(values: Iterable[T], what: str) -> list[T]:
+def many[T](values: Iterable[T], what: str) -> list[T]:
     if isinstance(values, str | bytes | bytearray | memoryview | Mapping) or not isinstance(values, Iterable):
         raise InvalidArgument(f"{what} must be a list, not {type(values).__name__}")
     return list(values)
@@ -75,7 +74,7 @@ def flag(value: object, what: str) -> bool:
     return value
 
 
-def choice(value: object, what: str, options: Mapping[str, T]) -> T:
+def choice[T](value: object, what: str, options: Mapping[str, T]) -> T:
     if not isinstance(value, str) or value.lower() not in options:
         raise InvalidArgument(f"{what} must be one of {', '.join(map(repr, options))}, not {value!r}")
     return options[value.lower()]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from typing import Any
+lazy from difflib import get_close_matches
 
 from duologue.core import arguments
 from duologue.errors import NotFound
@@ -13,7 +14,6 @@ from duologue.store.objects import (
     Contract,
     ContractUsage,
     MessageType,
-    N,
     Named,
     Network,
     Priority,
@@ -24,7 +24,7 @@ from duologue.store.objects import (
     Spread,
     UserGrant,
 )
-from duologue.store.rows import R, Record, key_of
+from duologue.store.rows import Record, key_of
 
 INVALID_OBJECT = 208
 
@@ -35,7 +35,7 @@ def _filed_as(row: Named) -> str:
 
 class Catalog:
     def __init__(
-        self, settings: Settings, rows: Iterable[Record], base: "Catalog | None" = None, removed: Iterable[Record] = ()
+        self, settings: Settings, rows: Iterable[Record], base: Catalog | None = None, removed: Iterable[Record] = ()
     ) -> None:
         """It also has the rows of `base`, but for those `removed`."""
         self.settings = settings
@@ -66,38 +66,36 @@ class Catalog:
         self.balanced = {name for name, ways in (*self.routes.items(), *self.spreads.items()) if len(ways) > 1}
         """The services whose messages may each go another way."""
 
-    def all(self, kind: type[R]) -> list[R]:
+    def all[R: Record](self, kind: type[R]) -> list[R]:
         return list(self._rows[kind].values())
 
-    def get(self, kind: type[R], *key: object) -> R | None:
+    def get[R: Record](self, kind: type[R], *key: object) -> R | None:
         row: R | None = self._rows[kind].get(key)
         return row
 
-    def find(self, kind: type[N], name: str) -> N | None:
+    def find[N: Named](self, kind: type[N], name: str) -> N | None:
         if not isinstance(name, str):
             arguments.name(name, kind.noun)
         row: N | None = self._names[kind].get(name.casefold() if kind.is_caseless else name)
         return row
 
-    def need(self, kind: type[N], name: str, number: int = INVALID_OBJECT) -> N:
+    def need[N: Named](self, kind: type[N], name: str, number: int = INVALID_OBJECT) -> N:
         if row := self.find(kind, name):
             return row
         near = self.nearest(kind, arguments.name(name, kind.noun, arguments.MAX_FAR_NAME))
         remedy = f"did you mean {near!r}?" if near else f"make it with create_{kind.noun.replace(' ', '_')}"
         raise NotFound(f"there is no {kind.noun} {name!r}; {remedy}", number)
 
-    def nearest(self, kind: type[N], name: str) -> str | None:
+    def nearest[N: Named](self, kind: type[N], name: str) -> str | None:
         """The name that was probably meant."""
-        from difflib import get_close_matches  # slow to import
-
         known = {row.name.casefold(): row.name for row in self.all(kind) if row.id >= FIRST_USER_ID}
         return next((known[match] for match in get_close_matches(name.casefold(), known, n=1, cutoff=0.75)), None)
 
-    def name_of(self, kind: type[N], id: int | None) -> str | None:
+    def name_of[N: Named](self, kind: type[N], id: int | None) -> str | None:
         row = self.get(kind, id)
         return row.name if row else None
 
-    def changed(self, settings: Settings, put: Iterable[Record], removed: Iterable[Record]) -> "Catalog":
+    def changed(self, settings: Settings, put: Iterable[Record], removed: Iterable[Record]) -> Catalog:
         return Catalog(settings, put, self, removed)
 
     def usage(self, contract_id: int, type: MessageType) -> ContractUsage | None:

@@ -106,7 +106,7 @@ def _end(session: Session, handle: Id | None) -> Op[None]:
     try:
         if handle is not None:
             yield from dialogs.end_dialog(session, handle)
-    except (NotFound, InvalidState):
+    except NotFound, InvalidState:
         return  # it has been ended or wiped already
 
 
@@ -128,7 +128,7 @@ def _send(session: Session, service: str, broker: Id | None, notice: Notice, bod
     try:
         if notice.handle is not None:
             yield from dialogs.send(session, notice.handle, body, type=EVENT_NOTIFICATION)
-    except (NotFound, InvalidState):
+    except NotFound, InvalidState:
         yield from _end(session, notice.handle)
         notice = replace(notice, handle=None)
     if notice.handle is None:

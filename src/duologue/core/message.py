@@ -5,7 +5,7 @@ import json
 import re
 from datetime import UTC, datetime
 from html import escape
-from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, overload
+from typing import Any, Literal, NamedTuple, overload
 from uuid import UUID
 
 import msgspec
@@ -17,8 +17,7 @@ from duologue.store.fixed import DIALOG_TIMER, END_DIALOG, ERROR
 from duologue.store.objects import Contract, Service
 from duologue.store.records import Queued
 
-T = TypeVar("T")
-Kind: TypeAlias = Literal["data", "end", "error", "timer"]
+type Kind = Literal["data", "end", "error", "timer"]
 
 _KINDS: dict[str, Kind] = {END_DIALOG: "end", ERROR: "error", DIALOG_TIMER: "timer"}
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -96,7 +95,7 @@ class Message:
     @overload
     def decode(self) -> Any: ...
     @overload
-    def decode(self, type: type[T]) -> T: ...
+    def decode[T](self, type: type[T]) -> T: ...
     @overload
     def decode(self, type: Any) -> Any: ...
     def decode(self, type: Any = Any) -> Any:

@@ -89,7 +89,7 @@ def _await_answers(session: Session, handle: Id, deadline: float) -> Op[list[Mes
             yield Aside(collect)
         except NotFound:
             break  # upkeep has closed it, since its lifetime is over
-        except (Transient, CommitUnknown):
+        except Transient, CommitUnknown:
             if is_late and not answers:
                 raise
     return answers

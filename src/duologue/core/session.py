@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Callable
-from typing import TypeAlias, TypeVar
 
 from msgspec import Struct, field
 
@@ -13,8 +12,7 @@ from duologue.store.contract import Store
 from duologue.store.effects import Op
 from duologue.store.ids import Id
 
-T = TypeVar("T")
-Receipts: TypeAlias = list[tuple[int, list[float]]]
+type Receipts = list[tuple[int, list[float]]]
 """For each receive, its queue and the times at which its messages had arrived."""
 
 
@@ -65,4 +63,4 @@ class Session:
         return catalog, now
 
 
-Verb: TypeAlias = Callable[[Session], Op[T]]
+type Verb[T] = Callable[[Session], Op[T]]

@@ -100,7 +100,7 @@ def catch_up(session: Session, queue_name: str) -> Op[tuple[bool, float]]:
         else:
             try:
                 result = yield Aside(partial(_impatiently, chore=chore) if session.store.begun else chore)
-            except (Busy, Deadlock):
+            except Busy, Deadlock:
                 continue
         has_worked |= result and chore in needed
     return has_worked, seconds_to_next(agenda)

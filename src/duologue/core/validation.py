@@ -4,25 +4,20 @@ import json
 import re
 import threading
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 import msgspec
+lazy from lxml import etree
 
 from duologue.errors import InvalidArgument, ValidationFailed
 from duologue.store.objects import MessageType
-
-if TYPE_CHECKING:
-    from lxml import etree
 
 _DECLARATION = re.compile(rb"(<\?xml\s[^>]*\?>)?")
 _SCHEMA = "{http://www.w3.org/2001/XMLSchema}"
 _validating = threading.Lock()  # a compiled schema keeps one log of errors
 
 
-def parse_xml(body: bytes) -> "list[etree._Element]":
+def parse_xml(body: bytes) -> list[etree._Element]:
     """The root elements of a document or fragment. Raises `ValueError` if it is not well formed."""
-    from lxml import etree
-
     # T-SQL sends UTF-16 with no mark. Like JSON, XML starts with an ASCII character, which gives the encoding away.
     encoding = json.detect_encoding(body)
     if encoding != "utf-8":
@@ -42,8 +37,6 @@ def parse_xml(body: bytes) -> "list[etree._Element]":
 
 def store_schemas(schemas: list[str | bytes]) -> str:
     """Check XML schemas, and give them the form in which a message type keeps them."""
-    from lxml import etree
-
     texts = []
     try:
         for schema in schemas:
@@ -67,9 +60,7 @@ def store_schemas(schemas: list[str | bytes]) -> str:
 
 
 @lru_cache(maxsize=256)
-def _compile(schemas: str) -> "list[etree.XMLSchema]":
-    from lxml import etree
-
+def _compile(schemas: str) -> list[etree.XMLSchema]:
     return [etree.XMLSchema(parse_xml(text.encode())[0]) for text in msgspec.json.decode(schemas)]
 
 

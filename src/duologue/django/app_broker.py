@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Callable, Iterator
 from functools import cached_property, wraps
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from django.db import connections, transaction
 
@@ -16,8 +16,6 @@ from duologue.core.session import Verb
 from duologue.django import settings
 from duologue.django.host import AtomicHost, tend_connections
 from duologue.errors import InvalidArgument, TransactionError
-
-T = TypeVar("T")
 
 
 class Broker(duologue.broker.Broker):
@@ -54,7 +52,7 @@ class Broker(duologue.broker.Broker):
     def engine(self, engine: Engine) -> None:
         self._engine = engine
 
-    def perform(self, verb: Verb[T]) -> T:
+    def perform[T](self, verb: Verb[T]) -> T:
         return self.using(self.connection).perform(verb)
 
     @contextlib.contextmanager

@@ -5,7 +5,6 @@ import os
 import threading
 import time
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from duologue.api.engine import Engine
 from duologue.core import declared, receiving
@@ -26,8 +25,6 @@ from duologue.node.work import Part, Work
 from duologue.store.database import STANDBY
 from duologue.store.effects import Op
 from duologue.store.objects import Queue
-
-T = TypeVar("T")
 
 PARTING_SECONDS = 3.0
 
@@ -101,7 +98,7 @@ class Node:
         for work in self._handlers:
             work.check()
 
-    def _patiently(self, step: Callable[[], T]) -> T:
+    def _patiently[T](self, step: Callable[[], T]) -> T:
         return patiently(step, is_stopped=lambda: self.signals.count) if self._engine.is_postgres else step()
 
     def start(self) -> None:

@@ -57,7 +57,7 @@ class Reader(Work):
         try:
             if isinstance(self._handler.begin, Hosts):
                 self._handler.begin.try_out(self._engine)
-        except (InvalidArgument, TransactionError):
+        except InvalidArgument, TransactionError:
             raise
         except Exception:
             return
@@ -89,7 +89,7 @@ class Reader(Work):
                 self._handle(tx, batch, on_taken)
             else:
                 tx.finish()
-        except (QueueDisabled, NotFound):
+        except QueueDisabled, NotFound:
             return False
         finally:
             tx.abort()

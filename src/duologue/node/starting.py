@@ -4,12 +4,9 @@ import math
 import re
 import time
 from collections.abc import Callable
-from typing import TypeVar
 
 from duologue.errors import CommitUnknown, Unavailable
 from duologue.node.logs import log
-
-T = TypeVar("T")
 
 STARTING_SECONDS = 15.0
 
@@ -20,7 +17,9 @@ _MISTAKE = re.compile(
 )
 
 
-def patiently(step: Callable[[], T], *, for_ever: bool = False, is_stopped: Callable[[], object] = lambda: False) -> T:
+def patiently[T](
+    step: Callable[[], T], *, for_ever: bool = False, is_stopped: Callable[[], object] = lambda: False
+) -> T:
     """Repeat a step while the server is away. A wrong password, name or option raises at once."""
     deadline = None
     while True:

@@ -1,16 +1,13 @@
 """Lets every node serve the queues whose activation is a T-SQL procedure."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from duologue.api.engine import Engine
 from duologue.core.catalog import Catalog
 from duologue.node.work import Part, Work
 from duologue.store.effects import Op, Sql
 from duologue.store.objects import Queue
-
-if TYPE_CHECKING:
-    from duologue.tsql.activation import Activation
+lazy from duologue.tsql.activation import Activation
 
 
 def _has_tsql() -> Op[bool]:
@@ -30,8 +27,6 @@ class StoredProcedures(Part):
                 any(queue.max_readers for queue in catalog.all(Queue)) and self._engine.aside(lambda _: _has_tsql())
             ):
                 return ()
-            from duologue.tsql.activation import Activation
-
             self._activation = Activation(self._engine)
         return self._activation.works(catalog)
 

@@ -108,7 +108,7 @@ class Sweeper:
         for chore in upkeep.due(agenda) + upkeep.routine(engine.shared, agenda, self._ready):
             try:
                 has_worked |= engine.aside(chore)
-            except (Busy, Deadlock):
+            except Busy, Deadlock:
                 continue  # a slow transaction is in the way, and the next pass tries again
             except Unavailable:
                 raise

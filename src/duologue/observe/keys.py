@@ -14,6 +14,7 @@ from duologue.observe.remedies import Target
 from duologue.observe.wording import counted
 from duologue.store import credentials, reports, sites
 from duologue.store.objects import Certificate, MasterKey, Peer
+lazy from duologue.core.security import x509
 
 WARNING_SECONDS = 30 * 86400
 _IF_LOST = "If every key file and password is lost, see `duologue security reset --help`."
@@ -85,8 +86,6 @@ def _of_dialogs(catalog: Catalog, now: float, here: Target) -> Iterator[Finding]
 
 
 def _of_transport(engine: Engine, catalog: Catalog, now: float, here: Target) -> Iterator[Finding]:
-    from duologue.core.security import x509  # slow to import
-
     def end(certificate: bytes) -> float:
         return x509.stored_certificate(certificate).not_valid_after_utc.timestamp()
 

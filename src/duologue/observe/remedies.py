@@ -5,6 +5,9 @@ import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+lazy from psycopg import ProgrammingError
+lazy from psycopg.conninfo import conninfo_to_dict, make_conninfo
+
 from duologue.api.engine import Engine
 from duologue.observe.wording import safe
 
@@ -21,8 +24,6 @@ def _quoted(word: str) -> str:
 
 
 def _without_secrets(url: str) -> str:
-    from psycopg.conninfo import conninfo_to_dict, make_conninfo
-
     kept = {
         key: str(value) for key, value in conninfo_to_dict(url).items() if "password" not in key and "secret" not in key
     }
@@ -40,7 +41,7 @@ class Target:
     is_postgres: bool = False
 
     @staticmethod
-    def of(engine: Engine, at: str | None = None) -> "Target":
+    def of(engine: Engine, at: str | None = None) -> Target:
         return Target(_without_secrets(engine.url) if engine.is_postgres else engine.url, at, engine.is_postgres)
 
     @property
@@ -66,8 +67,6 @@ class Target:
         default = os.environ.get("DUOLOGUE_DB", "")
         if not self.is_postgres:
             return bool(default) and os.path.realpath(default) == os.path.realpath(self.db or "")
-        from psycopg import ProgrammingError
-
         try:
             return _without_secrets(default) == self.db
         except ProgrammingError:

@@ -3,7 +3,6 @@
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from duologue.api.engine import Engine
 from duologue.core import activation, lineage
@@ -16,9 +15,8 @@ from duologue.observe.remedies import Target
 from duologue.store import credentials, reports, sites
 from duologue.store.effects import Op
 from duologue.store.objects import Member, Peer, Service
-
-if TYPE_CHECKING:
-    from duologue.node.network.asking import Asker
+lazy from duologue.node.network.asking import Asker
+lazy from duologue.node.network.trust import Trust
 
 
 @dataclass(frozen=True)
@@ -32,7 +30,7 @@ class Seen:
     target: Target
 
     @staticmethod
-    def of(engine: Engine, at: str | None = None) -> "Seen":
+    def of(engine: Engine, at: str | None = None) -> Seen:
         def look(session: Session) -> Op[tuple[Catalog, float, bool]]:
             nodes = yield from activation.nodes(session)
             return *(yield from session.current()), bool(nodes)
@@ -88,11 +86,8 @@ class Survey(ExitStack):
         return self.home.engine.single(lambda _: reports.connected_peers()) if self.is_transmitting else set()
 
     @cached_property
-    def asker(self) -> "Asker | None":
+    def asker(self) -> Asker | None:
         """None if this process has no key that a peer would accept."""
-        from duologue.node.network.asking import Asker  # TLS is slow to import
-        from duologue.node.network.trust import Trust
-
         if any(each.engine.single(lineage.look).lineage.held for each in (self.here, self.home)):
             return None  # a copy must not speak with the original's certificate
         try:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from dataclasses import replace as changed
 from functools import partial
+lazy from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 from msgspec.structs import replace
@@ -57,8 +58,6 @@ def follow_all(survey: Survey, trails: Sequence[Trail]) -> list[Outcome]:
     """Side by side if peers are asked, so that hosts which do not answer are waited for together."""
     if len(trails) < 2 or not (survey.may_ask and survey.instance[0].catalog.all(Peer)):
         return [follow(survey, trail) for trail in trails]
-    from concurrent.futures import ThreadPoolExecutor  # slow to import
-
     with ThreadPoolExecutor(ASKED_AT_ONCE, "duologue-diagnosis") as pool:
         return list(pool.map(partial(follow, survey), trails))
 

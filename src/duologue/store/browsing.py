@@ -1,13 +1,13 @@
 """Pages of messages and endpoints, wherever they are kept. Each reads a bounded part, and only the start of a body."""
 
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 from duologue.store.contract import Store
 from duologue.store.effects import Op, Sql
 from duologue.store.ids import Id
 from duologue.store.records import State
 
-Table: TypeAlias = Literal["message", "transmission", "delayed", "retained", "refusal"]
+type Table = Literal["message", "transmission", "delayed", "retained", "refusal"]
 
 HEAD_BYTES = 1024
 REFUSALS_SEARCHED = 5000

@@ -6,10 +6,10 @@ from itertools import groupby
 from duologue.store.contract import Store
 from duologue.store.effects import Op, Sql
 from duologue.store.objects import CATALOG, Settings
-from duologue.store.rows import R, Record, columns, delete_records, insert_records, read
+from duologue.store.rows import Record, columns, delete_records, insert_records, read
 
 
-def _all(kind: type[R]) -> Op[list[R]]:
+def _all[R: Record](kind: type[R]) -> Op[list[R]]:
     return read(kind, (yield Sql(f"SELECT {columns(kind, 't')} FROM duologue.{kind.table} t")))
 
 

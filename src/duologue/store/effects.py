@@ -1,12 +1,11 @@
 """What an operation may ask of the runner that drives it."""
 
 from collections.abc import Callable, Generator, Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 from msgspec import Struct
 
-T = TypeVar("T")
-Row: TypeAlias = Sequence[Any]
+type Row = Sequence[Any]
 
 
 class Sql(Struct, gc=False):
@@ -52,7 +51,7 @@ class Wait(Struct):
 class Aside(Struct):
     """Run `verb(session)` on another connection, commit it, and answer with its result."""
 
-    verb: Callable[[Any], "Op[Any]"]
+    verb: Callable[[Any], Op[Any]]
 
 
 class Call(Struct):
@@ -61,5 +60,5 @@ class Call(Struct):
     function: Callable[[], Any]
 
 
-Effect: TypeAlias = Sql | Many | Pause | Wait | Aside | Call
-Op: TypeAlias = Generator[Effect, Any, T]
+type Effect = Sql | Many | Pause | Wait | Aside | Call
+type Op[T] = Generator[Effect, Any, T]

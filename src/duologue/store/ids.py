@@ -4,9 +4,9 @@ import os
 from functools import lru_cache
 from hashlib import sha256
 from itertools import count, islice
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
-Id: TypeAlias = Annotated[str, "uuid"]
+type Id = Annotated[str, "uuid"]
 """A UUID in its usual spelling. As text it means the same to every driver."""
 
 

@@ -1,13 +1,13 @@
 """The records that DDL makes, which together are the catalog."""
 
-from typing import ClassVar, Literal, TypeAlias, TypeVar
+from typing import ClassVar, Literal
 
 from duologue.store.fixed import DEFAULT_LEVEL, DIALOG_TIMER, END_DIALOG, ERROR
 from duologue.store.ids import Id
 from duologue.store.rows import Record
 
-Poison: TypeAlias = Literal["park", "disable", "off"]
-Validation: TypeAlias = Literal["none", "empty", "xml", "json"]
+type Poison = Literal["park", "disable", "off"]
+type Validation = Literal["none", "empty", "xml", "json"]
 
 
 class Named(Record, frozen=True):
@@ -246,4 +246,3 @@ CATALOG: tuple[type[Record], ...] = (
     ServiceUsage,
     Priority,
 )
-N = TypeVar("N", bound=Named)

@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 from duologue.errors import InvalidArgument, MissingExtra
 from duologue.store.database import Database
+lazy from duologue.store.sqlite.database import SqliteDatabase
 
 _FORMS = "give the path of a SQLite file, or a URL that starts with postgresql://"
 _NEARLY_A_SERVER = re.compile(r"\w\w://|postgres(ql)?:/|(password|pwd)\s*=|^[^/\\:]*:[^/\\]*@", re.IGNORECASE)
@@ -38,8 +39,6 @@ def check(url: object) -> str:
 def open_database(url: str, timeout: float) -> Database:
     # Imported here, so that a program loads only the driver that it uses.
     if not is_postgres(url):
-        from duologue.store.sqlite.database import SqliteDatabase
-
         return SqliteDatabase(url, timeout)
     try:
         from duologue.store.postgres.database import PostgresDatabase

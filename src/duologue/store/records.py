@@ -1,12 +1,12 @@
 """The records of dialogs and messages. Times are seconds since 1970 on the database's clock."""
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from duologue.store.fixed import DEFAULT_LEVEL
 from duologue.store.ids import Id, key_lane
 from duologue.store.rows import Record
 
-State: TypeAlias = Literal["SO", "CO", "DI", "DO", "ER", "CD"]
+type State = Literal["SO", "CO", "DI", "DO", "ER", "CD"]
 
 
 class Endpoint(Record, frozen=True):

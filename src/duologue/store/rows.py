@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import Any, ClassVar, TypeVar, get_args, get_type_hints
+from typing import Any, ClassVar, get_args, get_type_hints
 
 import msgspec
 
@@ -15,9 +15,6 @@ class Record(msgspec.Struct, array_like=True, frozen=True, gc=False):
 
     table: ClassVar[str]
     key_length: ClassVar[int] = 1
-
-
-R = TypeVar("R", bound=Record)
 
 
 def names(kind: type[Record]) -> str:
@@ -36,7 +33,7 @@ def slots(count: int) -> str:
     return ", ".join(f"${number}" for number in range(1, count + 1))
 
 
-def read(kind: type[R], rows: Iterable[Row]) -> list[R]:
+def read[R: Record](kind: type[R], rows: Iterable[Row]) -> list[R]:
     # Not strict, because SQLite's booleans are integers.
     return [msgspec.convert(row, kind, strict=False) for row in rows]
 

@@ -6,6 +6,9 @@ A *place* is the name of such a file or database.
 import os
 from abc import ABC, abstractmethod
 from pathlib import Path
+lazy import shutil
+
+lazy from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from duologue.errors import InvalidArgument, LimitExceeded, StoreError
 from duologue.store import opening
@@ -54,8 +57,6 @@ class Folder(Site):
             raise InvalidArgument(f"{self._path} cannot be the folder of an instance: {error.strerror}") from None
 
     def drop(self, place: str) -> None:
-        import shutil  # slow to import
-
         for suffix in ("", "-wal", "-shm"):
             Path(self.url(place) + suffix).unlink(missing_ok=True)
         shutil.rmtree(f"{self.url(place)}-duologue", ignore_errors=True)
@@ -66,8 +67,6 @@ class Server(Site):
 
     def __init__(self, url: str, msdb: str | None = None) -> None:
         opening.open_database(url, 0)  # says what is wrong with the URL, or that the driver is missing
-        from psycopg.conninfo import conninfo_to_dict
-
         self._url = url
         self.msdb = msdb or str(conninfo_to_dict(url).get("dbname") or MSDB)
 
@@ -78,8 +77,6 @@ class Server(Site):
         return place
 
     def url(self, place: str) -> str:
-        from psycopg.conninfo import make_conninfo
-
         return make_conninfo(self._url, dbname=place)
 
     def _run(self, statement: str, *params: str) -> list[Row]:

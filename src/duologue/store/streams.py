@@ -15,7 +15,7 @@ from duologue.store.contract import Store
 from duologue.store.effects import Many, Op, Row, Sql
 from duologue.store.fixed import END_DIALOG, ERROR
 from duologue.store.ids import Id
-from duologue.store.rows import R, Record, columns, read
+from duologue.store.rows import Record, columns, read
 
 
 class Outbound(Record, frozen=True):
@@ -102,7 +102,7 @@ def pin_plans(store: Store) -> Op[None]:
         yield Sql("; ".join(f"SET LOCAL {name} = off" for name in settings))
 
 
-def _select(kind: type[R], condition: str, *params: Any) -> Op[list[R]]:
+def _select[R: Record](kind: type[R], condition: str, *params: Any) -> Op[list[R]]:
     return read(
         kind, (yield Sql(f"SELECT {columns(kind, 't')} FROM duologue.{kind.table} t WHERE {condition}", params))
     )

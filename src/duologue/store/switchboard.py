@@ -21,7 +21,7 @@ POLL_SECONDS = 0.25
 
 
 class Switchboard:
-    def __init__(self, wakeups: "Wakeups", fetch: Callable[[Sql], Sequence[Row]]) -> None:
+    def __init__(self, wakeups: Wakeups, fetch: Callable[[Sql], Sequence[Row]]) -> None:
         self._wakeups = wakeups
         self._fetch = fetch
         self._lock = threading.Lock()

@@ -20,7 +20,7 @@ POLL_SPACING_SECONDS = 0.01
 class Waiter(NamedTuple):
     queue_id: int
     event: threading.Event
-    line: "_Line | None"
+    line: _Line | None
 
     @property
     def speaks_for_others(self) -> bool:

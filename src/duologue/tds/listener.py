@@ -68,7 +68,7 @@ class Listener:
                     if selector.select(POLL_SECONDS):
                         connected, address = self._socket.accept()
                         self._begin(channel(connected, address[0]), serve)
-                except (BlockingIOError, ConnectionError):
+                except BlockingIOError, ConnectionError:
                     pass
                 except (OSError, RuntimeError, MemoryError) as error:  # out of descriptors, threads or memory
                     self.logs.log(logging.ERROR, "cannot accept a client: %s", error)

@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
+lazy import resource
 
 from duologue.errors import InvalidArgument
 
@@ -36,8 +37,6 @@ def cap(most: int) -> None:
 
     Linux limits what is mapped, which includes threads' stacks and freed heaps, so call it as those change.
     """
-    import resource
-
     resident, mapped = _resident_and_mapped()
     wanted = mapped + max(most + max(most // 4, LEAST_MARGIN_BYTES) - resident, 0)
     _, hard = resource.getrlimit(resource.RLIMIT_DATA)

@@ -4,14 +4,13 @@ import contextlib
 import selectors
 import threading
 from collections.abc import Callable
-from typing import TypeAlias
 
 from duologue.tds.channel import Channel
 from duologue.tds.memory import Gauge
 
 TICK_SECONDS = 0.02
 
-Running: TypeAlias = dict[Channel, tuple[int, Callable[[], None]]]
+type Running = dict[Channel, tuple[int, Callable[[], None]]]
 
 
 class Watcher:

@@ -1,7 +1,7 @@
 """The database's clock cannot be moved, so `advance` brings everything that is scheduled nearer."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from duologue.broker import Broker
 from duologue.core import arguments
@@ -10,9 +10,7 @@ from duologue.core.session import Session
 from duologue.store.effects import Op, Sql
 from duologue.store.fixed import UPKEEP
 from duologue.testing.kinds import need_asyncio, need_blocking
-
-if TYPE_CHECKING:
-    from duologue import aio
+lazy from duologue import aio
 
 _SCHEDULED = {
     "timer": ["due_at"],
@@ -41,7 +39,7 @@ def advance(broker: Broker, by: Duration, *, using: Any = None) -> None:
     (broker if using is None else broker.using(using)).perform(partial(_advance, by=by))
 
 
-async def advance_async(broker: "aio.Broker", by: Duration, *, using: Any = None) -> None:
+async def advance_async(broker: aio.Broker, by: Duration, *, using: Any = None) -> None:
     """`advance`, for an asyncio broker."""
     need_asyncio(broker, "advance")
     await (broker if using is None else broker.using(using)).perform(partial(_advance, by=by))

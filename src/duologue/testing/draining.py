@@ -5,7 +5,8 @@ import threading
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
+lazy import asyncio
 
 from duologue.api import callers
 from duologue.api.callers import Caller
@@ -24,9 +25,9 @@ from duologue.node.reports import Reporter
 from duologue.store.contract import Status
 from duologue.store.effects import Sql
 from duologue.testing.kinds import need_asyncio, need_blocking
-
-if TYPE_CHECKING:
-    from duologue import aio
+lazy from duologue import aio
+lazy from duologue.aio.bridge import AsyncSessionHost, Bridge, BridgedCaller
+lazy from duologue.django.host import AtomicHost
 
 LIMIT = 10_000
 
@@ -43,12 +44,8 @@ def drain(broker: Broker, *, using: Any = None, raise_errors: bool = True, limit
     return _drain(broker, caller, partial(_host, caller), raise_errors, limit)
 
 
-async def drain_async(broker: "aio.Broker", *, using: Any = None, raise_errors: bool = True, limit: int = LIMIT) -> int:
+async def drain_async(broker: aio.Broker, *, using: Any = None, raise_errors: bool = True, limit: int = LIMIT) -> int:
     """`drain`, for an asyncio broker. The handlers run on the test's event loop."""
-    import asyncio
-
-    from duologue.aio.bridge import AsyncSessionHost, Bridge, BridgedCaller
-
     need_asyncio(broker, "drain")
     bridge = Bridge(lambda: broker.engine, broker.threads)
     bridge.loop = asyncio.get_running_loop()
@@ -64,8 +61,6 @@ async def drain_async(broker: "aio.Broker", *, using: Any = None, raise_errors: 
 def _host(caller: Caller | None) -> Host:
     assert caller is not None
     if isinstance(caller, callers.DjangoCaller):
-        from duologue.django.host import AtomicHost
-
         return AtomicHost(caller.given)
     return SessionHost(caller.given, is_nested=True) if callers.is_session(caller.given) else _Savepoint(caller)
 

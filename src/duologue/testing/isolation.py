@@ -3,19 +3,15 @@
 import contextlib
 import os
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 from duologue.broker import Broker
 from duologue.errors import InvalidArgument
-
-if TYPE_CHECKING:
-    from duologue import aio
-
-B = TypeVar("B", bound="Broker | aio.Broker")
+lazy from duologue import aio
 
 
 @contextlib.contextmanager
-def isolated(broker: B, database: str | os.PathLike[str]) -> Iterator[B]:
+def isolated[B: "Broker | aio.Broker"](broker: B, database: str | os.PathLike[str]) -> Iterator[B]:
     """Point the application's broker, with its handlers, at another database for the length of a `with` block."""
     inner: Any = getattr(broker, "blocking", broker)
     if hasattr(inner, "alias"):

@@ -4,8 +4,6 @@ A statement is bound when it first runs, since the tables that it names may not 
 for as long as those stay the same.
 """
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 
+lazy import psycopg
+
 from duologue.api.transaction import Block
 from duologue.broker import Broker
 from duologue.store import opening
@@ -28,8 +30,6 @@ class Database:
         """From another thread, end a statement that is waiting for one of PostgreSQL's locks."""
         link = tx.runner.own
         if self.is_postgres and link is not None:
-            import psycopg
-
             with suppress(psycopg.Error):
                 if link.connection.info.transaction_status is psycopg.pq.TransactionStatus.ACTIVE:
                     link.connection.cancel_safe(timeout=2)

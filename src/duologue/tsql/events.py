@@ -1,7 +1,7 @@
 """What a session tells its client, in order, while it runs a batch."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -64,5 +64,5 @@ class Returned(Struct):
     status: int
 
 
-Event: TypeAlias = Result | Done | Info | Failed | DatabaseChanged | TransactionChanged | Returned
-Sink: TypeAlias = Callable[[Event], None]
+type Event = Result | Done | Info | Failed | DatabaseChanged | TransactionChanged | Returned
+type Sink = Callable[[Event], None]

@@ -1,7 +1,5 @@
 """What a failed statement ends: itself, its procedure, the batch or the transaction."""
 
-from __future__ import annotations
-
 import re
 from typing import TYPE_CHECKING
 

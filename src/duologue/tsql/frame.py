@@ -1,9 +1,7 @@
 """The state of one running batch, procedure, function or trigger."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from duologue.tsql.values.convert import Mode, converter
 from duologue.tsql.values.types import SqlType
@@ -12,7 +10,7 @@ if TYPE_CHECKING:
     from duologue.tsql.session import Session
     from duologue.tsql.storage.objects import Module, Table
 
-Row: TypeAlias = Sequence[Any]
+type Row = Sequence[Any]
 
 
 class Firing(NamedTuple):
@@ -47,7 +45,7 @@ class Frame(dict[Any, Any]):
         return None
 
 
-Run: TypeAlias = Callable[[Frame], Any]
+type Run = Callable[[Frame], Any]
 
 
 class Bound(NamedTuple):

@@ -1,7 +1,5 @@
 """Finding the object that a name means."""
 
-from __future__ import annotations
-
 import time
 from typing import TYPE_CHECKING, NamedTuple
 

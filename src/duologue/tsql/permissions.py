@@ -1,7 +1,5 @@
 """The one point at which a statement is allowed or refused."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 

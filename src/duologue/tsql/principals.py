@@ -1,7 +1,5 @@
 """Who a session is, in a database and on the server."""
 
-from __future__ import annotations
-
 import hashlib
 import hmac
 import os

@@ -1,7 +1,5 @@
 """Running procedures, functions, triggers, views and dynamic batches."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
@@ -28,7 +26,7 @@ if TYPE_CHECKING:
 
 MAX_DEPTH = 32
 CACHED_LENGTH = 16_384
-DEFAULT = object()
+DEFAULT = sentinel("DEFAULT")
 """As a parameter's value: use the procedure's default."""
 
 

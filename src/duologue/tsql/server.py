@@ -11,6 +11,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+lazy from psycopg.conninfo import conninfo_to_dict, make_conninfo
+
 from duologue.broker import Broker
 from duologue.core.session import Session as BrokerSession
 from duologue.errors import InvalidArgument
@@ -45,8 +47,6 @@ def _locate(location: str | os.PathLike[str]) -> tuple[str | None, str]:
     url = opening.check(location)
     if opening.is_postgres(url):
         opening.open_database(url, 0)  # says what is wrong with the URL, or that the driver is missing
-        from psycopg.conninfo import conninfo_to_dict, make_conninfo
-
         parts = conninfo_to_dict(url)
         name = str(parts.pop("dbname", ""))
         if not name:
@@ -91,7 +91,7 @@ class Server:
     `options` are those of `Broker`.
     """
 
-    serving: ClassVar[list["Server"]] = []
+    serving: ClassVar[list[Server]] = []
 
     def __init__(
         self,

@@ -1,7 +1,5 @@
 """One client's conversation with the T-SQL interpreter."""
 
-from __future__ import annotations
-
 import socket
 import threading
 import time

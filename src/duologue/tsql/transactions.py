@@ -1,13 +1,11 @@
 """A session's transaction: nesting, savepoints and doom, over the broker's own transactions."""
 
-from __future__ import annotations
-
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 from duologue.api.transaction import Block
 from duologue.core.catalog import Catalog as BrokerCatalog
@@ -26,7 +24,6 @@ if TYPE_CHECKING:
     from duologue.tsql.databases import Database
     from duologue.tsql.session import Session
 
-T = TypeVar("T")
 CATALOG_SECONDS = 1.0
 """How long a running batch goes on with the procedures and tables that it has seen."""
 LEAST_LOCK_SECONDS = 1.0
@@ -75,7 +72,7 @@ class Work:
                 tx.perform(lambda s: s.store.defer(_statement(f"SET LOCAL lock_timeout = {max(timeout, 1):d}")))
         return tx
 
-    def run(self, database: Database, verb: Verb[T]) -> T:
+    def run[T](self, database: Database, verb: Verb[T]) -> T:
         """SQLite's waits for a lock have an end, and T-SQL's by default do not. Such a refusal has written nothing."""
         if database.is_postgres:
             return self.tx(database).perform(verb)

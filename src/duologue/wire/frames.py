@@ -1,6 +1,6 @@
 """What nodes say to each other. Decoding checks every field, so the rules can store what they are given."""
 
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 from msgspec import Meta, Struct, msgpack
 from msgspec.structs import replace
@@ -16,19 +16,19 @@ MAX_PLACES = 2000
 MAX_INQUIRY_TYPES = 200
 
 _NO_NUL = r"^[^\x00]*\Z"
-Uuid: TypeAlias = Annotated[str, Meta(pattern=r"^[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}\Z")]
-Name: TypeAlias = Annotated[str, Meta(min_length=1, max_length=256, pattern=_NO_NUL)]
-Text: TypeAlias = Annotated[str, Meta(max_length=MAX_TEXT, pattern=_NO_NUL)]
-Key: TypeAlias = Annotated[str, Meta(max_length=1024, pattern=_NO_NUL)]
+type Uuid = Annotated[str, Meta(pattern=r"^[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}\Z")]
+type Name = Annotated[str, Meta(min_length=1, max_length=256, pattern=_NO_NUL)]
+type Text = Annotated[str, Meta(max_length=MAX_TEXT, pattern=_NO_NUL)]
+type Key = Annotated[str, Meta(max_length=1024, pattern=_NO_NUL)]
 PEER_NAME = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}\Z"
-PeerName: TypeAlias = Annotated[str, Meta(pattern=PEER_NAME)]
-Path: TypeAlias = Annotated[tuple[PeerName, ...], Meta(max_length=HOPS)]
-Count: TypeAlias = Annotated[int, Meta(ge=0, le=2**62)]
-Number: TypeAlias = Annotated[int, Meta(ge=0, le=2**31 - 1)]
-Size: TypeAlias = Annotated[int, Meta(ge=0, le=MAX_PARCEL_BYTES)]
-Fingerprint: TypeAlias = Annotated[str, Meta(pattern=r"^([0-9a-f]{64})?\Z")]
-Block: TypeAlias = Annotated[bytes, Meta(max_length=1024)]
-Seconds: TypeAlias = Annotated[float, Meta(ge=-1e12, le=1e12)]
+type PeerName = Annotated[str, Meta(pattern=PEER_NAME)]
+type Path = Annotated[tuple[PeerName, ...], Meta(max_length=HOPS)]
+type Count = Annotated[int, Meta(ge=0, le=2**62)]
+type Number = Annotated[int, Meta(ge=0, le=2**31 - 1)]
+type Size = Annotated[int, Meta(ge=0, le=MAX_PARCEL_BYTES)]
+type Fingerprint = Annotated[str, Meta(pattern=r"^([0-9a-f]{64})?\Z")]
+type Block = Annotated[bytes, Meta(max_length=1024)]
+type Seconds = Annotated[float, Meta(ge=-1e12, le=1e12)]
 
 
 class Value(Struct, array_like=True, frozen=True, gc=False):
@@ -262,4 +262,4 @@ class Join(Value, frozen=True, tag=13):
     address: Name | None
 
 
-Frame: TypeAlias = Packet | Ready | Goodbye | Join
+type Frame = Packet | Ready | Goodbye | Join

@@ -7,6 +7,9 @@ import typer
 
 from duologue.cli import addresses, interrupts, output, tls
 from duologue.cli.options import Db, open_broker
+lazy from duologue.console.guard import TOKEN_VARIABLE, Guard, is_loopback
+lazy from duologue.console.server import serving
+lazy from duologue.tds import certificates
 
 
 def command(
@@ -23,16 +26,11 @@ def command(
     The address holds a token, which is new each time unless $DUOLOGUE_CONSOLE_TOKEN gives one. It speaks HTTPS beyond
     loopback, and wherever it is given a certificate.
     """
-    from duologue.console.guard import TOKEN_VARIABLE, Guard, is_loopback
-    from duologue.console.server import serving
-
     host, port = addresses.host_and_port(listen, "--listen")
     given = os.environ.get(TOKEN_VARIABLE, "").strip() or None
     guard = Guard(given, read_only=read_only)
     certificate = context = None
     if tls_certificate or tls_key or not is_loopback(host):
-        from duologue.tds import certificates
-
         certificate, pem = tls.load(tls_certificate, tls_key, host)
         context = certificates.context(pem)
     output.log_to_stderr("WARNING")

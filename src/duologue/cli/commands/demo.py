@@ -7,6 +7,10 @@ import typer
 from duologue.cli import interrupts
 from duologue.cli.options import Db, given_db
 from duologue.errors import InvalidArgument
+lazy from duologue.cli.demo import live, outage
+lazy from duologue.cli.demo.narrator import Narrator
+lazy from duologue.cli.demo.scratch import scratch_broker
+lazy from duologue.cli.demo.shop import Shop
 
 
 def command(
@@ -24,24 +28,16 @@ def command(
     It runs on a temporary SQLite file, or in the PostgreSQL database of --db, and leaves nothing behind. It does not
     read $DUOLOGUE_DB.
     """
-    from duologue.cli.demo.narrator import Narrator
-    from duologue.cli.demo.scratch import scratch_broker
-    from duologue.cli.demo.shop import Shop
-
     db = given_db(context)
     if console:
         if network or db:
             raise InvalidArgument("--console makes its own databases and their link; leave out --db and --network")
-        from duologue.cli.demo import live
-
         live.show(Narrator())
         return
     with interrupts.unwinding(), scratch_broker(db) as broker:
         narrator = Narrator()
         narrator.say(f"A small shop, on {broker.engine.database.label if db else 'a temporary SQLite file'}.")
         if network:
-            from duologue.cli.demo import outage
-
             outage.show(broker, narrator)
             return
         shop = Shop(broker, broker, narrator)

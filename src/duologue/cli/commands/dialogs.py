@@ -1,7 +1,7 @@
 """`duologue dialogs`."""
 
 from functools import partial
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 import typer
 
@@ -15,7 +15,7 @@ from duologue.store import inspection
 from duologue.store.effects import Op
 from duologue.store.objects import Service
 
-ServiceName: TypeAlias = Annotated[str | None, typer.Option(metavar="NAME", help="Only this service's side.")]
+ServiceName = Annotated[str | None, typer.Option(metavar="NAME", help="Only this service's side.")]
 
 LIMIT = 20
 

@@ -6,6 +6,7 @@ import typer
 
 from duologue.cli import addresses, interrupts, output
 from duologue.cli.options import Db, open_broker
+lazy from duologue.observe import metrics
 
 
 def command(
@@ -16,8 +17,6 @@ def command(
     db: Db = None,
 ) -> None:
     """Print the Prometheus metrics, or serve them."""
-    from duologue.observe import metrics
-
     address = None if listen is None else addresses.host_and_port(listen, "--listen")
     with open_broker(db) as broker:
         if address is None:

@@ -1,6 +1,6 @@
 """`duologue parked`."""
 
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 import typer
 
@@ -11,10 +11,10 @@ from duologue.core.parking import Parked
 from duologue.errors import InvalidArgument, NotFound
 from duologue.observe.wording import headline
 
-Id: TypeAlias = Annotated[str | None, typer.Argument(help="The id of a parked message, or of its group.")]
-Key: TypeAlias = Annotated[str | None, typer.Option("--key", metavar="KEY", help="Only groups with this key.")]
-Queue: TypeAlias = Annotated[str | None, typer.Option("--queue", metavar="QUEUE", help="Only groups in this queue.")]
-All: TypeAlias = Annotated[bool, typer.Option("--all", help="Every parked group.")]
+Id = Annotated[str | None, typer.Argument(help="The id of a parked message, or of its group.")]
+Key = Annotated[str | None, typer.Option("--key", metavar="KEY", help="Only groups with this key.")]
+Queue = Annotated[str | None, typer.Option("--queue", metavar="QUEUE", help="Only groups in this queue.")]
+All = Annotated[bool, typer.Option("--all", help="Every parked group.")]
 
 LIMIT = 100
 

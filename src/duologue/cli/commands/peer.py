@@ -2,7 +2,9 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, TypeAlias
+from typing import Annotated
+lazy import ssl
+lazy from json import detect_encoding
 
 import typer
 from msgspec import UNSET
@@ -15,7 +17,7 @@ from duologue.node.network.peers import PeerInfo
 
 MAX_INPUT_BYTES = 1 << 20  # more than the longest invitation in UTF-16
 
-Services: TypeAlias = Annotated[
+Services = Annotated[
     list[str] | None,
     typer.Option("--service", metavar="SERVICE", help="A service here that the peer may send to; may be repeated."),
 ]
@@ -76,8 +78,6 @@ def join(
 ) -> None:
     """Take an invitation. That sets up trust, grants and routes on both sides."""
     if invitation == "-":
-        from json import detect_encoding
-
         data = inputs.bounded("-", MAX_INPUT_BYTES, "standard input is too long to be an invitation")
         invitation = data.decode(detect_encoding(data), "replace")
     with open_broker(db, create=True) as broker:
@@ -105,8 +105,6 @@ def list_(json: Json = False, db: Db = None) -> None:
 @command.command()
 def certificate(db: Db = None) -> None:
     """Print this side's certificate, as PEM. It is no secret."""
-    import ssl  # slow to import
-
     with open_broker(db) as broker:
         output.lines(ssl.DER_cert_to_PEM_cert(broker.certificate()).rstrip())
 

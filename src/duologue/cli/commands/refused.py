@@ -1,7 +1,7 @@
 """`duologue refused`."""
 
 from functools import partial
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 import typer
 
@@ -11,7 +11,7 @@ from duologue.core import mending
 from duologue.core.looking import Refused
 from duologue.store.mending import last_refusal
 
-Service: TypeAlias = Annotated[str, typer.Option(metavar="NAME", help="The service that `refused` lists them under.")]
+Service = Annotated[str, typer.Option(metavar="NAME", help="The service that `refused` lists them under.")]
 
 command = typer.Typer(rich_markup_mode=None)
 

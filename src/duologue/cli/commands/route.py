@@ -1,6 +1,6 @@
 """`duologue route`."""
 
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 import typer
 from msgspec import UNSET
@@ -12,14 +12,14 @@ from duologue.core.session import Session
 from duologue.errors import InvalidArgument
 from duologue.store.objects import Route
 
-Name: TypeAlias = Annotated[str, typer.Argument(help="The route's name.")]
-Service: TypeAlias = Annotated[str | None, typer.Option(metavar="NAME", help="The service that it matches.")]
-Peer: TypeAlias = Annotated[str | None, typer.Option(metavar="NAME", help="The peer that it leads to.")]
-Address: TypeAlias = Annotated[
+Name = Annotated[str, typer.Argument(help="The route's name.")]
+Service = Annotated[str | None, typer.Option(metavar="NAME", help="The service that it matches.")]
+Peer = Annotated[str | None, typer.Option(metavar="NAME", help="The peer that it leads to.")]
+Address = Annotated[
     str | None, typer.Option(metavar="HOST:PORT", help="The address that it leads to, or LOCAL or TRANSPORT.")
 ]
-BrokerId: TypeAlias = Annotated[str | None, typer.Option("--broker", metavar="UUID", help="The target's broker id.")]
-Lifetime: TypeAlias = Annotated[float | None, typer.Option(metavar="SECONDS", help="How long until it is ignored.")]
+BrokerId = Annotated[str | None, typer.Option("--broker", metavar="UUID", help="The target's broker id.")]
+Lifetime = Annotated[float | None, typer.Option(metavar="SECONDS", help="How long until it is ignored.")]
 
 command = typer.Typer(rich_markup_mode=None)
 

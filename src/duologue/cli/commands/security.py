@@ -5,7 +5,7 @@ import sys
 from datetime import UTC, datetime, timedelta
 from json import detect_encoding
 from pathlib import Path
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 import typer
 
@@ -18,10 +18,10 @@ from duologue.store.fixed import DBO
 
 MAX_INPUT_BYTES = 1 << 16  # more than the longest password in any encoding
 
-Name: TypeAlias = Annotated[str, typer.Argument(help="The certificate's name here.")]
-File: TypeAlias = Annotated[Path, typer.Argument(help="A certificate, as PEM or DER.")]
-Service: TypeAlias = Annotated[str, typer.Argument(help="The service that is sent to.")]
-User: TypeAlias = Annotated[str, typer.Option("--user", metavar="USER", help="Whose certificate it is.")]
+Name = Annotated[str, typer.Argument(help="The certificate's name here.")]
+File = Annotated[Path, typer.Argument(help="A certificate, as PEM or DER.")]
+Service = Annotated[str, typer.Argument(help="The service that is sent to.")]
+User = Annotated[str, typer.Option("--user", metavar="USER", help="Whose certificate it is.")]
 
 command = typer.Typer(rich_markup_mode=None)
 

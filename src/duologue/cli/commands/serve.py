@@ -14,6 +14,11 @@ from duologue.cli.options import Db, database, is_missing_file
 from duologue.errors import InvalidArgument, NotFound
 from duologue.node.signals import StopSignals
 from duologue.tds.limits import Limits
+lazy from duologue.tds import certificates, memory
+lazy from duologue.tds.listener import Listener, parse_address
+lazy from duologue.tds.server import TdsServer
+lazy from duologue.tsql import Server
+lazy from duologue.tsql.access import logins
 
 POLL_SECONDS = 0.1
 _FIRST_LOGIN = "CREATE LOGIN admin WITH PASSWORD = '...'; ALTER SERVER ROLE sysadmin ADD MEMBER admin"
@@ -58,12 +63,6 @@ def command(
 
     --db is one database or an instance, as for `duologue sql`. A node runs too, so activation and delivery happen.
     """
-    from duologue.tds import certificates, memory
-    from duologue.tds.listener import Listener, parse_address
-    from duologue.tds.server import TdsServer
-    from duologue.tsql import Server
-    from duologue.tsql.access import logins
-
     host, port = parse_address(tds)
     if is_missing_file(url := database(db)):
         raise NotFound(f"there is no database {url}; check the name, or set it up with `duologue sql`")

@@ -1,6 +1,6 @@
 """`duologue service`."""
 
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 import typer
 
@@ -9,8 +9,8 @@ from duologue.cli.options import Db, open_broker
 from duologue.core import mending
 from duologue.errors import InvalidArgument
 
-Name: TypeAlias = Annotated[str, typer.Argument(help="The service's name.")]
-Peer: TypeAlias = Annotated[str, typer.Argument(help="A peer's name, or public for any.")]
+Name = Annotated[str, typer.Argument(help="The service's name.")]
+Peer = Annotated[str, typer.Argument(help="A peer's name, or public for any.")]
 
 command = typer.Typer(rich_markup_mode=None, help="Create a service, or change what it accepts and from whom.")
 

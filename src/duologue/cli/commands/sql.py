@@ -6,18 +6,17 @@ import os
 import sys
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from duologue.cli import output
 from duologue.cli.options import Db, Json, database
 from duologue.errors import InvalidArgument, MissingExtra
-
-if TYPE_CHECKING:
-    from duologue.cli.sql.printer import Printer
-    from duologue.tsql import Session
-    from duologue.tsql.scripts import Script
+lazy from duologue.cli.sql import runner
+lazy from duologue.cli.sql.printer import Printer
+lazy from duologue.tsql import Server, Session
+lazy from duologue.tsql.scripts import Script, Stop
 
 
 def _variables(settings: list[str]) -> dict[str, str]:
@@ -27,7 +26,7 @@ def _variables(settings: list[str]) -> dict[str, str]:
     return {name.strip(): value.strip('"') for name, _, value in (setting.partition("=") for setting in settings)}
 
 
-def _interact(session: "Session", printer: "Printer", script: "Script") -> None:
+def _interact(session: Session, printer: Printer, script: Script) -> None:
     try:
         from duologue.cli.sql import shell
     except ImportError as error:
@@ -76,11 +75,6 @@ def command(
     --db is one database, or an instance: a folder, or a PostgreSQL URL that names no database. A node runs meanwhile,
     so activation and delivery happen. The exit status is 1 if any batch had an error.
     """
-    from duologue.cli.sql import runner
-    from duologue.cli.sql.printer import Printer
-    from duologue.tsql import Server
-    from duologue.tsql.scripts import Script, Stop
-
     names = [*(more or []), *(files or [])]
     if not names and query is None and (check or not (sys.stdin and sys.stdin.isatty())):
         names = ["-"]

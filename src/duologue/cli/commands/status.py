@@ -9,6 +9,8 @@ from dataclasses import is_dataclass
 from typing import Annotated
 
 import typer
+lazy from rich.live import Live
+lazy from rich.text import Text
 
 from duologue.broker import Broker
 from duologue.cli import findings, interrupts, output
@@ -94,9 +96,6 @@ def _watch(broker: Broker, seconds: float, json: bool) -> None:
             except Transient as error:
                 output.error(str(error))
             time.sleep(seconds)
-
-    from rich.live import Live
-    from rich.text import Text
 
     console = output.console()
     console.soft_wrap = False  # so that it knows how many lines to redraw

@@ -1,7 +1,7 @@
 """`duologue transmission`."""
 
 from functools import partial
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 import typer
 
@@ -10,7 +10,7 @@ from duologue.cli.options import Db, open_broker
 from duologue.core import arguments, dispatch, mending
 from duologue.errors import InvalidArgument
 
-Service: TypeAlias = Annotated[str, typer.Argument(help="The service that the messages are for.")]
+Service = Annotated[str, typer.Argument(help="The service that the messages are for.")]
 
 command = typer.Typer(rich_markup_mode=None, help="Retry, readdress or give up messages that wait to be transmitted.")
 

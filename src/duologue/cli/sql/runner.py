@@ -5,6 +5,8 @@ import signal
 import threading
 from collections.abc import Iterable, Iterator
 
+lazy from charset_normalizer import from_bytes
+
 from duologue.cli import inputs, output
 from duologue.cli.sql.printer import Printer
 from duologue.errors import InvalidArgument
@@ -17,8 +19,6 @@ ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # where several fit, the fi
 
 
 def _guess(name: str, data: bytes) -> str:
-    from charset_normalizer import from_bytes
-
     # A script does not look like prose, so no reading is dropped for being messy.
     readings = from_bytes(data, cp_isolation=ENCODINGS, threshold=float("inf"), preemptive_behaviour=False)
     encoding = min((each.encoding for each in readings), key=ENCODINGS.index, default="utf_8")

@@ -12,7 +12,7 @@ from duologue.errors import AlreadyExists, InvalidArgument
 from duologue.store import catalog as catalog_tables
 from duologue.store.effects import Op
 from duologue.store.fixed import DEFAULT_CONTRACT_ID, FIRST_USER_ID, TRANSMIT, UPKEEP
-from duologue.store.objects import N, Named, Priority, Queue, Service, ServiceUsage, Settings
+from duologue.store.objects import Named, Priority, Queue, Service, ServiceUsage, Settings
 from duologue.store.rows import Record
 
 # Each lane takes a lock until the DDL commits, so a long backlog is left to upkeep.
@@ -26,7 +26,7 @@ def begin(session: Session) -> Op[Catalog]:
     return catalog
 
 
-def editable(catalog: Catalog, kind: type[N], name: str) -> N:
+def editable[N: Named](catalog: Catalog, kind: type[N], name: str) -> N:
     row = catalog.need(kind, name, 15151)
     if row.id < FIRST_USER_ID:
         raise InvalidArgument(f"the {kind.noun} {row.name!r} is built in, and cannot be changed or dropped", 9663)

@@ -1,7 +1,6 @@
 """Message types, and the contracts that say who may send them."""
 
 from collections.abc import Iterable, Sequence
-from typing import TypeAlias
 
 from duologue.core import arguments, states
 from duologue.core.catalog import Catalog
@@ -14,7 +13,7 @@ from duologue.store import endpoints
 from duologue.store.effects import Op
 from duologue.store.objects import Contract, ContractUsage, MessageType, Priority, Service, ServiceUsage, Validation
 
-Schemas: TypeAlias = str | bytes | Sequence[str | bytes]
+type Schemas = str | bytes | Sequence[str | bytes]
 
 _VALIDATIONS: dict[str, Validation] = {
     "none": "none",

@@ -21,7 +21,8 @@ def _checked(**options: object) -> dict[str, Any]:
     for option in given.keys() & {"status", "retention"}:
         arguments.flag(given[option], option)
     if "poison" in given:
-        given["poison"] = arguments.choice(given["poison"], "poison", {policy: policy for policy in get_args(Poison)})
+        policies = get_args(Poison.__value__)
+        given["poison"] = arguments.choice(given["poison"], "poison", {policy: policy for policy in policies})
     if given.get("max_readers") is not None:
         arguments.count(given["max_readers"], "max_readers", 0, MAX_READERS, 187)
     return given

@@ -1,6 +1,7 @@
 """Whether a broker takes a packet at all: its form, the grants of the peer that handed it over, and its target."""
 
 from collections.abc import Sequence
+lazy from difflib import get_close_matches
 
 from duologue.core import routing
 from duologue.core.catalog import Catalog
@@ -41,8 +42,6 @@ def is_allowed(catalog: Catalog, packet: Packet) -> bool:
 
 def no_permission(catalogs: Sequence[Catalog], packet: Packet) -> Delay:
     """It tells the peer only of services that it may use."""
-    from difflib import get_close_matches  # slow to import
-
     peer, service = packet.path[0], packet.to_service or ""
     grants = [grant for catalog in catalogs for grant in catalog.all(Grant) if grant.peer in (peer, PUBLIC)]
     known = {grant.service.casefold(): grant.service for grant in grants if grant.service != service}

@@ -5,6 +5,7 @@ A peer is told only of services that it may use, and of hops that its own packet
 
 import re
 from collections.abc import Iterable, Sequence
+lazy from difflib import get_close_matches
 
 from msgspec.structs import replace
 
@@ -175,8 +176,6 @@ def _visible(catalogs: Sequence[Catalog], packet: Packet) -> Iterable[str]:
 
 
 def _nearest(packet: Packet, names: Iterable[str]) -> str | None:
-    from difflib import get_close_matches  # slow to import
-
     known = {name.casefold(): name for name in names if name != packet.to_service}
     near = get_close_matches((packet.to_service or "").casefold(), known, n=1, cutoff=0.75)
     return known[near[0]] if near else None

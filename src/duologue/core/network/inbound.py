@@ -26,7 +26,7 @@ from duologue.store.rows import insert_records
 from duologue.store.streams import FarSide, Inbound
 from duologue.wire.frames import Ack, Cut, Item, Packet, Parcel
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # a lazy import would load as soon as a record's field names it
     from duologue.core.security.sealing import Key
 
 
@@ -35,7 +35,7 @@ class Arrived(NamedTuple):
     parcel: Parcel
     items: Sequence[Item]
     origin: str
-    key: "Key | None" = None  # that opened it
+    key: Key | None = None  # that opened it
 
 
 def accept(session: Session, arrivals: Sequence[Arrived]) -> Op[list[tuple[Packet, Ack, str]]]:

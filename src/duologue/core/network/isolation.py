@@ -1,14 +1,11 @@
 """Work on many streams shares a transaction, yet trouble with one must not stop the others."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from duologue.errors import Error, Unavailable
 
-T = TypeVar("T")
 
-
-def together_or_singly(work: Callable[[Sequence[T]], None], parts: Sequence[T]) -> list[tuple[T, Error]]:
+def together_or_singly[T](work: Callable[[Sequence[T]], None], parts: Sequence[T]) -> list[tuple[T, Error]]:
     """Returns the parts that could not be done even alone, each with the reason."""
     try:
         if parts:

@@ -23,7 +23,7 @@ from duologue.store.ids import Id, new_id
 from duologue.store.objects import Service
 from duologue.wire.frames import Answer, Move, Packet, Probe, Terms
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # a lazy import would load as soon as a record's field names it
     from duologue.core.security.sealing import Key
 
 FORGED = policy.Denial(policy.NOT_AUTHENTIC, "An answer about moving keys was changed or forged on its way", "Seal")
@@ -49,7 +49,7 @@ def examine(session: Session, packet: Packet, token: Id, move: Move) -> Op[Answe
     return Answer(token, own, queued=int(is_left), due=until)
 
 
-def _to_ask(session: Session, service: str, moving: "_Moving") -> Op[list[str] | None]:
+def _to_ask(session: Session, service: str, moving: _Moving) -> Op[list[str] | None]:
     """The brokers that may have keys which move, once no such key is in flight or in an open transaction."""
     yield from streams.pin_plans(session.store)
     yield from spreads.lock(session, [service])
@@ -69,7 +69,7 @@ def _to_ask(session: Session, service: str, moving: "_Moving") -> Op[list[str] |
     return list(holders)
 
 
-def _key(session: Session, way: Way) -> Op["Key | Delay | None"]:
+def _key(session: Session, way: Way) -> Op[Key | Delay | None]:
     catalog, now = yield from session.current()
     return (yield from keyring.for_sending(catalog, now, way, was_sealed=False))
 
@@ -84,7 +84,7 @@ def _finish(session: Session, service: str, brokers: set[str], version: int) -> 
 class _Question(Struct):
     token: Id
     until: int | None = None
-    asked: "tuple[Packet, Key | None] | None" = None
+    asked: tuple[Packet, Key | None] | None = None
 
 
 class _Moving(Struct):

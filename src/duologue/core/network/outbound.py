@@ -24,7 +24,7 @@ from duologue.store.streams import Candidate, FarSide, Flight, Outbound, rows_of
 from duologue.wire.codec import encode_items
 from duologue.wire.frames import MAX_PARCEL_MESSAGES, Item, Parcel
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # a lazy import would load as soon as a record's field names it
     from duologue.core.security.sealing import Key
 
 WINDOW = 4
@@ -45,7 +45,7 @@ class Packed(NamedTuple):
     broker: str | None
     parcels: list[Parcel]
     has_moved: bool = False
-    key: "Key | Delay | None" = None  # to seal them with, or why there is none
+    key: Key | Delay | None = None  # to seal them with, or why there is none
     seed: Id | None = None
     has_strangers: bool = False  # keys that stay, until it is noted that the routes lead to `broker`
 

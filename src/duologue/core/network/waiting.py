@@ -7,6 +7,7 @@ from duologue.core.session import Session
 from duologue.errors import NotFound
 from duologue.store import streams, transmission
 from duologue.store.effects import Op
+lazy from duologue.core.network import divergence, outbound
 
 
 def get_transmission_status(session: Session, handle: Handle) -> Op[str]:
@@ -23,8 +24,6 @@ def restart_transmission(session: Session, service: str) -> Op[int]:
     Of several brokers that share the service, it gives up those that its routes no longer name.
     Returns how many messages were unacknowledged. The old database may have had those too.
     """
-    from duologue.core.network import outbound  # slow to import
-
     arguments.name(service, "service", arguments.MAX_FAR_NAME)
     catalog = yield from changes.begin(session)
     _, now = yield from session.current()
@@ -40,8 +39,6 @@ def accept_loss(session: Session) -> Op[int]:
 
     It also covers what this database is found to have lost in the next hour.
     """
-    from duologue.core.network import divergence  # slow to import
-
     return divergence.accept(session)
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 from pathlib import Path
-from typing import TypeAlias
 
 from msgspec.structs import replace
+lazy from cryptography.hazmat.primitives.asymmetric import rsa
 
 from duologue.core import arguments
 from duologue.core.ddl import changes
@@ -18,8 +18,10 @@ from duologue.errors import AlreadyExists, InvalidArgument, NotFound
 from duologue.store.effects import Op
 from duologue.store.fixed import DBO, PUBLIC
 from duologue.store.objects import Certificate
+lazy from duologue.core.security import vault, x509
+lazy from duologue.core.security.x509 import MAX_BYTES
 
-Source: TypeAlias = bytes | str | os.PathLike[str]
+type Source = bytes | str | os.PathLike[str]
 """PEM or DER, or the path of a file that has it."""
 
 KEY_BITS = 3072
@@ -48,8 +50,6 @@ def user_name(value: object) -> str:
 
 
 def read_source(source: Source, what: str) -> bytes | str:
-    from duologue.core.security.x509 import MAX_BYTES
-
     if isinstance(source, bytes) or (isinstance(source, str) and "-----BEGIN" in source):
         return source
     try:
@@ -85,10 +85,6 @@ def create_certificate(
     Or install the one in `source`, with its `private_key` and that key's `password` if it is this side's own.
     One that is not `active` is accepted from peers, and not used for sending.
     """
-    from cryptography.hazmat.primitives.asymmetric import rsa
-
-    from duologue.core.security import vault, x509
-
     name, user, active = arguments.name(name, "certificate"), user_name(user), arguments.flag(active, "active")
     if any(
         (private_key, password) if source is None else (subject, starts_at, expires_at, not private_key and password)
@@ -168,8 +164,6 @@ def backup_certificate(
 
     With `private_key`, another new path, the key is written there under `password`.
     """
-    from duologue.core.security import vault, x509
-
     catalog, _ = yield from session.current()
     row = catalog.need(Certificate, name, 15151)
     files = [] if path is None else [(Path(path), x509.pem(row.certificate), 0o644)]

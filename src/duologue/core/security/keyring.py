@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -17,9 +17,8 @@ from duologue.store.credentials import SessionKey
 from duologue.store.effects import Op
 from duologue.store.ids import Id
 from duologue.wire.frames import Ack, Answer, Packet, Parcel, Probe, Seal, Terms
-
-if TYPE_CHECKING:
-    from duologue.core.security.sealing import Key
+lazy from duologue.core.security import sealing
+lazy from duologue.core.security.sealing import Key
 
 MAX_KEYS = 1000
 PRUNE_SECONDS = 3600.0
@@ -27,13 +26,11 @@ UNUSED_SECONDS = 86400.0
 LOST = Denial(NO_CONTEXT, "The dialog's session key is not in this database; end the dialog", "Run As Target Failure")
 
 
-def for_sending(catalog: Catalog, now: float, way: Way, *, was_sealed: bool) -> Op["Key | Delay | None"]:
+def for_sending(catalog: Catalog, now: float, way: Way, *, was_sealed: bool) -> Op[Key | Delay | None]:
     """The key for a stream's parcels, or why they must wait. A new one is committed before it is used."""
     terms = policy.terms(catalog, now, way, was_sealed=was_sealed)
     if terms is None or isinstance(terms, Delay):
         return terms
-    from duologue.core.security import sealing
-
     try:
         if terms == policy.REPLY:
             row = yield from credentials.session_key(way.security or "")
@@ -58,9 +55,7 @@ class Keyring:
         self._keys: dict[tuple[int, Id, bool], Key] = {}
         self._prune_at = 0.0
 
-    def _key(self, catalog: Catalog, id: Id, offered: Callable[[], SessionKey] | None = None) -> "Key | None":
-        from duologue.core.security import sealing
-
+    def _key(self, catalog: Catalog, id: Id, offered: Callable[[], SessionKey] | None = None) -> Key | None:
         if (place := (catalog.version, id, offered is None)) not in self._keys:
             row = offered() if offered else self._perform(lambda _: credentials.session_key(id))
             if row is None:
@@ -72,9 +67,7 @@ class Keyring:
 
     def _offered(
         self, catalog: Catalog, now: float, service: str, terms: Terms, offer: tuple[bytes, bytes]
-    ) -> "Key | None":
-        from duologue.core.security import sealing
-
+    ) -> Key | None:
         id = sealing.key_id(service, terms, *offer)
         return self._key(catalog, id, lambda: sealing.take_key(catalog, now, service, terms, offer))
 
@@ -82,8 +75,6 @@ class Keyring:
         """The answer about a move, with its proof if the question offers a sound key."""
         if not (packet.path and packet.from_initiator is None and probe.move and probe.terms):
             return answer
-        from duologue.core.security import sealing
-
         offer = (probe.move.wrapped, probe.move.signature)
         with suppress(sealing.Forged, KeyUnavailable):
             if not policy.denial(catalog, now, packet) and (
@@ -94,10 +85,8 @@ class Keyring:
 
     def open(
         self, catalog: Catalog, now: float, packet: Packet, parcel: Parcel, seal: Seal, data: bytes
-    ) -> "tuple[bytes, str, Key] | Denial":
+    ) -> tuple[bytes, str, Key] | Denial:
         """The items, their origin, and the key. A path is only what the hops say it was, so it is no origin here."""
-        from duologue.core.security import sealing
-
         if denial := policy.denial(catalog, now, packet):
             return denial
         service, key = packet.to_service or "", None
@@ -130,8 +119,6 @@ class Keyring:
         """Only an acknowledgement that comes out of here names a key."""
         if ack.key is None:
             return ack
-        from duologue.core.security import sealing
-
         try:
             if (key := self._key(catalog, ack.key)) is None:
                 raise sealing.Forged

@@ -15,6 +15,7 @@ from duologue.store.effects import Op
 from duologue.store.ids import new_id
 from duologue.store.objects import Certificate, MasterKey
 from duologue.store.rows import insert_records
+lazy from duologue.core.security import vault
 
 MAX_PASSWORD = 4096
 
@@ -27,8 +28,6 @@ def check_password(value: object) -> str:
 
 def ensure(session: Session) -> Op[Catalog]:
     """Begin DDL that stores a key, and make the master key if there is none."""
-    from duologue.core.security import vault
-
     catalog = yield from changes.begin(session)
     if catalog.get(MasterKey, 1):
         return catalog
@@ -39,8 +38,6 @@ def ensure(session: Session) -> Op[Catalog]:
 
 def keep(session: Session, credential: Credential) -> Op[None]:
     """Store a transport key."""
-    from duologue.core.security import vault
-
     catalog = yield from ensure(session)
     protected = vault.protect(catalog, credential.private_key, credential.certificate)
     yield from insert_records([replace(credential, private_key=protected)], replace=True)
@@ -50,8 +47,6 @@ def keep(session: Session, credential: Credential) -> Op[None]:
 def kept(session: Session, name: str) -> Op[Credential | None]:
     if (found := (yield from credentials.find(name))) is None:
         return None
-    from duologue.core.security import vault
-
     catalog, _ = yield from session.current()
     return replace(found, private_key=vault.reveal(catalog, found.private_key, found.certificate))
 
@@ -64,8 +59,6 @@ def _need(catalog: Catalog) -> MasterKey:
 
 def check(session: Session) -> Op[None]:
     """Raise unless this process can open the master key."""
-    from duologue.core.security import vault
-
     vault.unlock((yield from session.current())[0])
 
 
@@ -74,8 +67,6 @@ def create_master_key(session: Session, password: str | None = None) -> Op[None]
 
     This host's key file, or DUOLOGUE_MASTER_KEY, opens it. So does `password`, on any host.
     """
-    from duologue.core.security import vault
-
     secret = None if password is None else check_password(password)
     catalog = yield from ensure(session)
     master = _need(catalog)
@@ -89,8 +80,6 @@ def create_master_key(session: Session, password: str | None = None) -> Op[None]
 
 def open_master_key(session: Session, password: str) -> Op[None]:
     """Let this host's key file open the master key from now on, as is needed after a restore on another host."""
-    from duologue.core.security import vault
-
     catalog = yield from changes.begin(session)
     master = _need(catalog)
     if (key := vault.open_with(master, check_password(password))) is None:
@@ -101,8 +90,6 @@ def open_master_key(session: Session, password: str) -> Op[None]:
 
 def alter_master_key(session: Session, password: str) -> Op[None]:
     """Have only `password`, and this process's own secret, open the master key."""
-    from duologue.core.security import vault
-
     secret = check_password(password)
     catalog = yield from changes.begin(session)
     master, key = replace(_need(catalog), has_password=True, locks="[]"), vault.unlock(catalog)

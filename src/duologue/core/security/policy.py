@@ -11,6 +11,7 @@ from duologue.store.objects import Certificate, Owner, Service, UserGrant
 from duologue.store.records import Endpoint
 from duologue.store.reports import Event
 from duologue.wire.frames import Packet, Parcel, Probe, Terms
+lazy from duologue.core.security import vault
 
 NO_BINDING, NO_CERTIFICATE, NO_PRIVATE_KEY, EXPIRED = 9727, 9731, 9733, 28025
 NO_CONTEXT, NOT_AUTHENTIC, NOT_SECURED, NO_PERMISSION = 11229, 11230, 11232, 11215
@@ -37,8 +38,6 @@ def demand(catalog: Catalog, service: str, *, is_asked: bool = False) -> str | N
 
 
 def _locked(catalog: Catalog) -> Denial | None:
-    from duologue.core.security import vault  # slow to import
-
     try:
         vault.unlock(catalog)
     except KeyUnavailable as error:

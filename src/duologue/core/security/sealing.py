@@ -78,7 +78,7 @@ def take_key(catalog: Catalog, now: float, service: str, terms: Terms, offer: tu
         if terms.signer:
             _public(catalog, terms.signer).verify(signature, label + wrapped, _PSS, SHA256())
         key = _private(catalog, terms.recipient).decrypt(wrapped, _oaep(label))
-    except (InvalidSignature, ValueError):
+    except InvalidSignature, ValueError:
         raise Forged from None
     if len(key) != KEY_BYTES:
         raise Forged
@@ -102,7 +102,7 @@ class Key:
     def _decrypt(self, data: bytes, context: list[bytes]) -> bytes:
         try:
             return self._cipher.decrypt(data, context)
-        except (InvalidTag, ValueError):
+        except InvalidTag, ValueError:
             raise Forged from None
 
     def seal(self, packet: Packet, parcel: Parcel, seed: Id | None) -> Parcel:
@@ -134,6 +134,6 @@ class Key:
     def open_ack(self, ack: Ack) -> Ack:
         try:
             inner = msgspec.msgpack.decode(self._decrypt(ack.sealed, [b"ack"]), type=Ack)
-        except (msgspec.DecodeError, UnicodeError, RecursionError):
+        except msgspec.DecodeError, UnicodeError, RecursionError:
             raise Forged from None
         return replace(inner, key=self.row.id)

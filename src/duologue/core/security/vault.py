@@ -34,7 +34,7 @@ def _encrypt(key: bytes, data: bytes, purpose: bytes) -> bytes:
 def _decrypt(key: bytes, data: bytes, purpose: bytes) -> bytes | None:
     try:
         return AESGCM(key).decrypt(data[:12], data[12:], purpose)
-    except (InvalidTag, ValueError):
+    except InvalidTag, ValueError:
         return None
 
 

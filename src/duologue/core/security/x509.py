@@ -56,7 +56,7 @@ def read_certificate(data: str | bytes) -> x509.Certificate:
         certificate.public_key()
     except LimitExceeded:
         raise
-    except (ValueError, TypeError, x509.InvalidVersion, UnsupportedAlgorithm):
+    except ValueError, TypeError, x509.InvalidVersion, UnsupportedAlgorithm:
         raise InvalidArgument("the certificate is not an X.509 certificate in PEM or DER form", 15208) from None
     return certificate
 
@@ -69,7 +69,7 @@ def read_key(certificate: x509.Certificate, data: str | bytes, password: str | N
         key = load(raw, password.encode() if password else None)
     except LimitExceeded:
         raise
-    except (ValueError, TypeError, UnsupportedAlgorithm):
+    except ValueError, TypeError, UnsupportedAlgorithm:
         form = "a key in PEM or DER form with that password" if password else "an unencrypted key in PEM or DER form"
         raise InvalidArgument(f"the private key is not {form}", 15208) from None
     if key.public_key() != certificate.public_key():

@@ -34,9 +34,9 @@ class Connection(asyncio.Protocol):
         address: str,
         *,
         is_accept: bool,
-        on_open: Callable[["Connection"], None],
-        on_frame: Callable[["Connection", Frame], None],
-        on_room: Callable[["Connection"], None],
+        on_open: Callable[[Connection], None],
+        on_frame: Callable[[Connection, Frame], None],
+        on_room: Callable[[Connection], None],
     ) -> None:
         self.id = next(_numbers)
         self.address = address

@@ -60,7 +60,7 @@ class Invitation(Struct, array_like=True):
         return PREFIX + base64.urlsafe_b64encode(data + zlib.crc32(data).to_bytes(4)).decode().rstrip("=")
 
     @staticmethod
-    def read(text: str) -> "Invitation":
+    def read(text: str) -> Invitation:
         # Mail and terminals wrap long lines.
         code = "".join(arguments.text(text, "the invitation", MAX_INVITATION).split()).strip("\ufeff")
         try:

@@ -24,6 +24,7 @@ from duologue.core.session import Session
 from duologue.store import credentials, reports
 from duologue.store.effects import Op
 from duologue.store.objects import Grant, Peer, Route
+lazy from duologue.node.network import pairing, tls
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,6 @@ def list_peers(engine: Engine) -> list[PeerInfo]:
     own, _ = engine.single(Session.current)
     if own.network.msdb is None and not own.all(Peer):
         return []
-    from duologue.node.network import pairing, tls  # certificates are slow to import
-
     with pairing.home(engine) as msdb:
         catalog, now = msdb.single(Session.current)
         connected = msdb.single(lambda _: reports.connected_peers())
@@ -91,8 +90,6 @@ class Peers:
 
         The peer may offer `remote_services` in return, and any service whose name is `name` or starts with `name/`.
         """
-        from duologue.node.network import pairing
-
         seconds = arguments.seconds(expires_in, "expires_in", positive=True)
         return pairing.invite(self.engine, name, address, services, remote_services, seconds)
 
@@ -103,15 +100,11 @@ class Peers:
 
         If the inviter cannot be reached, the state is "joining", and a node finishes when it can be.
         """
-        from duologue.node.network import pairing
-
         joined = pairing.join(self.engine, invitation, name, services, address)
         return next(peer for peer in self.peers() if peer.name == joined)
 
     def revoke(self, name: str) -> None:
         """Drop a peer or an invitation, with its grants and routes. Its connections are closed."""
-        from duologue.node.network import pairing
-
         pairing.revoke(self.engine, name)
 
     def peers(self) -> list[PeerInfo]:
@@ -120,15 +113,11 @@ class Peers:
 
     def certificate(self) -> bytes:
         """This side's transport certificate, as DER, for a peer's `create_peer`. It is made on first use."""
-        from duologue.node.network import pairing
-
         with pairing.home(self.engine) as msdb:
             return msdb.single(pairing.own_certificate)
 
     def set_certificate(self, certificate: str | bytes, private_key: str | bytes) -> None:
         """Use a certificate and key of your own, as PEM or DER, for new connections."""
-        from duologue.node.network import pairing, tls
-
         credential = tls.read_credential(credentials.OWN, certificate, private_key)
         with pairing.home(self.engine) as msdb:
             msdb.single(lambda session: master_key.keep(session, credential))
@@ -138,8 +127,6 @@ class Peers:
 
         Open connections last until their peer has it. A new one is refused until then, and messages wait.
         """
-        from duologue.node.network import tls
-
         fresh = tls.new_credential(credentials.OWN)
         self.set_certificate(fresh.certificate, fresh.private_key)
         return fresh.certificate
@@ -148,8 +135,6 @@ class Peers:
         self, name: str, certificate: str | bytes, *, address: str | None = None, connect: bool = True
     ) -> None:
         """Trust a certificate, as PEM or DER, without an invitation. It gets no grant but `connect`, and no route."""
-        from duologue.node.network import pairing, tls
-
         pinned = tls.der(tls.read_certificate(certificate))
         hop = None if address is None else check_address(address)
         peer = Peer(0, pairing.peer_name(name), pinned, hop, may_connect=arguments.flag(connect, "connect"))
@@ -171,7 +156,6 @@ class Peers:
         certificate: str | bytes | UnsetType = UNSET,
     ) -> None:
         """Change a peer's address, its CONNECT permission or its certificate."""
-        from duologue.node.network import pairing, tls
 
         def verb(session: Session) -> Op[None]:
             peer = before = (yield from changes.begin(session)).need(Peer, name, 15151)

@@ -3,7 +3,6 @@
 import os
 import threading
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from duologue.api.engine import Engine
 from duologue.core.catalog import Catalog
@@ -11,12 +10,10 @@ from duologue.core.session import Session
 from duologue.node.work import Part, Work
 from duologue.store import sites
 from duologue.store.objects import Peer
-
-if TYPE_CHECKING:
-    from duologue.node.network.transport import Transport
+lazy from duologue.node.network.transport import Transport
 
 _lock = threading.Lock()
-_transports: dict[tuple[int, str], "Transport"] = {}
+_transports: dict[tuple[int, str], Transport] = {}
 
 
 def home_of(engine: Engine, catalog: Catalog) -> Engine:
@@ -30,7 +27,7 @@ def _key(url: str) -> tuple[int, str]:
     return os.getpid(), url if "=" in url or "://" in url else os.path.realpath(url)
 
 
-def running_for(url: str) -> "Transport | None":
+def running_for(url: str) -> Transport | None:
     return _transports.get(_key(url))
 
 
@@ -63,8 +60,6 @@ class Share(Part):
     def _follow(self, catalog: Catalog) -> None:
         if self._transport is not None or not (self._listen or _is_needed(catalog)):
             return
-        from duologue.node.network.transport import Transport
-
         home = home_of(self._engine, catalog)
         with _lock:
             if self._is_over or self._transport is not None:

@@ -28,6 +28,7 @@ from duologue.store.ids import new_id
 from duologue.store.objects import Member, Peer
 from duologue.store.reports import Event
 from duologue.wire.frames import Join, Packet
+lazy from duologue.node.network import pairing
 
 
 class Transport:
@@ -135,15 +136,11 @@ class Transport:
         return await asyncio.to_thread(self._home.engine.aside, self._read_trust)
 
     async def admit(self, certificate: bytes, join: Join) -> None:
-        from duologue.node.network import pairing  # slow to import
-
         await asyncio.to_thread(pairing.admit, self._home.engine, certificate, join)
 
     async def finish_joining(self, address: str) -> Delay | None:
         for peer in self._links.trust.peers.values():
             if peer.joining is not None and peer.address == address:
-                from duologue.node.network import pairing  # slow to import
-
                 try:
                     return await asyncio.to_thread(pairing.redeem, self._home.engine, peer.name)
                 except Error as error:

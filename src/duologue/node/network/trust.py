@@ -8,6 +8,8 @@ from functools import cached_property
 from duologue.core.routing import Delay
 from duologue.store.credentials import Credential
 from duologue.store.objects import Peer
+lazy from duologue.core.security import x509
+lazy from duologue.node.network import tls
 
 EXPIRED = 28055
 
@@ -21,8 +23,6 @@ class Trust:
         self.by_certificate = {peer.certificate: peer for peer in peers}
 
     def _context(self, *, is_server: bool) -> ssl.SSLContext:
-        from duologue.node.network import tls  # slow to import
-
         trusted = [peer.certificate for peer in self.peers.values() if is_server or peer.invitation is None]
         return tls.context(self.own or tls.new_credential(""), trusted, is_server=is_server)
 
@@ -36,8 +36,6 @@ class Trust:
 
     @cached_property
     def _expires_at(self) -> datetime | None:
-        from duologue.core.security import x509  # slow to import
-
         return x509.stored_certificate(self.own.certificate).not_valid_after_utc if self.own else None
 
     @property

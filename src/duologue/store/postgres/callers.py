@@ -8,6 +8,7 @@ from typing import Any
 
 import psycopg
 from psycopg.rows import tuple_row
+lazy from psycopg2.extensions import cursor
 
 from duologue.errors import InvalidArgument
 from duologue.store.callers import AsyncLink, CallerLink, Foreign
@@ -89,8 +90,6 @@ def _pyformat(text: str) -> tuple[str, list[int]]:
 
 class Psycopg2Link(_Libpq, CallerLink):
     def __init__(self, connection: Any) -> None:
-        from psycopg2.extensions import cursor
-
         self.connection = connection
         self._cursor = cursor(connection)  # whatever the connection's own kind of cursor is
 

@@ -2,14 +2,12 @@
 
 import sqlite3
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from duologue.store.callers import AsyncLink, CallerLink
 from duologue.store.contract import Status
 from duologue.store.effects import Many, Row, Sql
 from duologue.store.sqlite.link import Sqlite3Link, is_busy, is_disk_fault
-
-T = TypeVar("T")
 
 _OUR_TYPES = frozenset(["TEXT", "INTEGER", "REAL", "BLOB"])
 
@@ -24,7 +22,7 @@ class CallerSqliteLink(Sqlite3Link, CallerLink):
             return Status.FAILED
 
     def is_autocommit(self) -> bool:
-        setting = getattr(self.connection, "autocommit", None)  # since Python 3.12
+        setting = self.connection.autocommit
         return setting if isinstance(setting, bool) else self.connection.isolation_level is None
 
     def is_blameless(self, error: BaseException) -> bool:
@@ -45,7 +43,7 @@ class CallerSqliteLink(Sqlite3Link, CallerLink):
         return Sql(f"WITH typed({', '.join(names)}) AS ({sql.text}) SELECT +{', +'.join(names)} FROM typed", sql.params)
 
 
-def on_its_thread(connection: Any, function: Callable[[], T]) -> Awaitable[T]:
+def on_its_thread[T](connection: Any, function: Callable[[], T]) -> Awaitable[T]:
     """Call a function on an aiosqlite connection's thread."""
     result: Awaitable[T] = connection._execute(function)
     return result
@@ -67,7 +65,7 @@ class AiosqliteLink(AsyncLink):
         self._is_autocommit = blocking.is_autocommit()
 
     @classmethod
-    async def open(cls, connection: Any) -> "AiosqliteLink":
+    async def open(cls, connection: Any) -> AiosqliteLink:
         return await on_its_thread(connection, lambda: cls(connection, link_within(connection)))
 
     def status(self) -> Status:

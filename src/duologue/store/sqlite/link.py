@@ -101,7 +101,7 @@ class Sqlite3Link(Link):
 class _Cursor(sqlite3.Cursor):
     """After some errors SQLite rolls back by itself, and each later statement would commit without its message."""
 
-    connection: "_Connection"
+    connection: _Connection
 
     def _check(self) -> None:
         if self.connection.is_guarded and not self.connection.in_transaction:

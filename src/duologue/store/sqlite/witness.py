@@ -8,6 +8,7 @@ import os
 import struct
 import sys
 from pathlib import Path
+lazy import ctypes
 
 from msgspec.structs import replace
 
@@ -21,8 +22,6 @@ _AT_FDCWD, _STATX_BTIME = -100, 0x800
 
 def _birth(path: Path) -> str:
     """Linux gives a deleted file's inode to the next one, such as its backup. Empty if the file system cannot tell."""
-    import ctypes  # Python's own `stat` has no time of birth on Linux
-
     statx = getattr(ctypes.CDLL(None), "statx", None) if sys.platform == "linux" else None
     answer = ctypes.create_string_buffer(256)
     if statx is None or statx(_AT_FDCWD, os.fsencode(path), 0, _STATX_BTIME, answer):

@@ -164,7 +164,7 @@ def read_value(reader: Reader, position: int) -> tuple[SqlType, Any]:
     code = reader.byte()
     try:
         return _value(reader, code)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise SqlError(
             8023, f"Parameter {position} of the request is not a valid value of its data type (0x{code:02X}).", line=1
         ) from None

@@ -46,7 +46,7 @@ class _Tls:
         try:
             while (self._incoming.pending or self._tls.pending()) and (part := self._tls.read(1 << 14)):
                 parts.append(part)
-        except (ssl.SSLWantReadError, ssl.SSLZeroReturnError):
+        except ssl.SSLWantReadError, ssl.SSLZeroReturnError:
             pass
         except ssl.SSLError as error:
             raise Malformed(f"TLS failed ({error.reason}); does the client trust the server's certificate?") from None

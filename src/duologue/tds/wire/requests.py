@@ -1,7 +1,7 @@
 """What a client that has logged in can ask for."""
 
 from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 from duologue.tds.wire import packets
 from duologue.tds.wire.decoding import read_value
@@ -77,7 +77,7 @@ class Refused(NamedTuple):
     error: SqlError
 
 
-Request: TypeAlias = Batch | Calls | Steps | Attention | Withdrawn | Refused
+type Request = Batch | Calls | Steps | Attention | Withdrawn | Refused
 
 
 def _call(reader: Reader) -> Call:

@@ -1,7 +1,5 @@
 """What each statement of DDL needs. One that is not listed here needs an administrator."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 

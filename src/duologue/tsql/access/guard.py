@@ -1,7 +1,5 @@
 """Allows or refuses each thing that a statement does."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, cast
 from uuid import UUID

@@ -1,7 +1,5 @@
 """The permissions that a session holds, on the server and in one database."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple

@@ -1,7 +1,5 @@
 """What the system views and functions show to a principal."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 

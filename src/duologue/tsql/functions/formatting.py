@@ -1,7 +1,5 @@
 """FORMAT, in en-US."""
 
-from __future__ import annotations
-
 import re
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,5 @@
 """NULL handling, identifiers, hashes, and the state of the session."""
 
-from __future__ import annotations
-
 import gzip
 import hashlib
 import io
@@ -118,7 +116,7 @@ binder("COMPRESS", 1)(lambda context, args: _bytes(args[0]).mapped(partial(gzip.
 def _decompress(data: bytes) -> bytes:
     try:
         found = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_VALUE_LENGTH + 1)
-    except (OSError, EOFError, zlib.error):
+    except OSError, EOFError, zlib.error:
         raise SqlError(9826, "Uncompressed or corrupted data passed as argument to DECOMPRESS builtin.") from None
     checked_length(len(found))
     return found

@@ -26,7 +26,7 @@ def follow(text: str, path: str, *, wants_container: bool) -> str | None:
         for name, quoted, index in re.findall(_STEP, parsed[2]):
             shape: Any = list[msgspec.Raw] if index else dict[str, msgspec.Raw]
             found = bytes(msgspec.json.decode(found, type=shape)[int(index) if index else name or quoted])
-    except (LookupError, msgspec.ValidationError):
+    except LookupError, msgspec.ValidationError:
         found = None
     if found is not None and (found[:1] in b"[{") == wants_container:
         return str(found.decode())
@@ -53,7 +53,7 @@ def scalar(found: str | None) -> str | None:
 def _is_json(text: str) -> int:
     try:
         return int(bytes(msgspec.json.decode(text.strip(), type=msgspec.Raw))[:1] in b"[{")
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return 0
 
 

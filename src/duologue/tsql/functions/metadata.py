@@ -1,7 +1,5 @@
 """Functions that look at the catalogs."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from decimal import Decimal

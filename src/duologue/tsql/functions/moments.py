@@ -1,7 +1,5 @@
 """Functions on dates and times."""
 
-from __future__ import annotations
-
 import calendar
 from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
@@ -76,7 +74,7 @@ def _dateadd(context: Context, args: list[Bound]) -> Bound:
             if part in _MONTHS:
                 return dates.fit(_add_months(moment, count * _MONTHS[part]), source.type)
             return dates.fit(moment + timedelta(microseconds=count * _NANOSECONDS[part] // 1000), source.type)
-        except (OverflowError, ValueError, SqlError):
+        except OverflowError, ValueError, SqlError:
             raise SqlError(517, f"Adding a value to a '{source.type}' column caused an overflow.") from None
 
     return applied(add, [args[1].to(INT), source], source.type)
@@ -157,7 +155,7 @@ def _with_offset(place: Callable[[datetime, timezone], datetime], context: Conte
             return place(
                 moment, dates.parse_zone(offset) if isinstance(offset, str) else timezone(timedelta(minutes=offset))
             )
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             raise SqlError(9812, f"The time zone offset '{offset}' is invalid.") from None
 
     return applied(apply, [source.to(type), args[1] if args[1].type.family == "text" else args[1].to(INT)], type)
@@ -180,7 +178,7 @@ def _from_parts(type: SqlType, *parts: int) -> Any:
     year, month, day, hour, minute, second, milli = (*parts, 0, 0, 0, 0)[:7]
     try:
         return dates.fit(datetime(year, month, day, hour, minute, second, milli * 1000, UTC), type)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise SqlError(
             289, f"Cannot construct data type {type}, some of the arguments have values which are not valid."
         ) from None

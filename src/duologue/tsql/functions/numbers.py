@@ -1,7 +1,5 @@
 """Mathematical functions."""
 
-from __future__ import annotations
-
 import math
 import random
 from collections.abc import Callable
@@ -26,7 +24,7 @@ if TYPE_CHECKING:
 def _checked(apply: Callable[..., float], *numbers: float) -> float:
     try:
         return apply(*numbers)
-    except (ValueError, ZeroDivisionError):
+    except ValueError, ZeroDivisionError:
         raise SqlError(3623, "An invalid floating point operation occurred.") from None
     except OverflowError:
         raise types.overflow("expression", FLOAT) from None

@@ -1,9 +1,7 @@
 """How a built-in function is declared and bound to its arguments."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from duologue.tsql.errors import Unsupported, invalid
 from duologue.tsql.events import Column
@@ -15,7 +13,6 @@ from duologue.tsql.values.types import MAX, SqlType
 if TYPE_CHECKING:
     from duologue.tsql.query.scope import Context
 
-F = TypeVar("F", bound=Callable[..., Any])
 Binder = Callable[["Context", list[Bound]], Bound]
 
 BINDERS: dict[str, tuple[int, int, Binder]] = {}
@@ -69,7 +66,7 @@ def applied(apply: Callable[..., Any], args: Sequence[Bound], type: SqlType, *, 
     return Bound(apply if with_frame and not args else run, type)
 
 
-def function(
+def function[F: Callable[..., Any]](
     names: str,
     parameters: Sequence[SqlType],
     result: SqlType | Callable[[list[SqlType]], SqlType],

@@ -1,7 +1,5 @@
 """Functions on text."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from decimal import Decimal

@@ -1,7 +1,5 @@
 """GROUP BY, the aggregates, and window functions."""
 
-from __future__ import annotations
-
 import statistics
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager

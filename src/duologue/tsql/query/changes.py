@@ -1,7 +1,5 @@
 """INSERT, UPDATE and DELETE. Each reads all that it needs before it writes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import Any

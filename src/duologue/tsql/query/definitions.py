@@ -1,7 +1,5 @@
 """From the text of CREATE TABLE to a table's definition."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from itertools import count
 

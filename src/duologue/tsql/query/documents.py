@@ -1,7 +1,5 @@
 """OPENXML, over the documents that sp_xml_preparedocument keeps, and OPENJSON."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 

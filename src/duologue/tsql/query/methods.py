@@ -1,7 +1,5 @@
 """The xml type's methods, and typed xml."""
 
-from __future__ import annotations
-
 import base64
 from collections.abc import Callable
 from typing import Any

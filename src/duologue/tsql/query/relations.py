@@ -1,7 +1,5 @@
 """What a name in FROM stands for: a table, a view, a queue, a function or a common table expression."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Compiles expressions. A condition gives True, False or None."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable
 from typing import Any

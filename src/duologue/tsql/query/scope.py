@@ -1,7 +1,5 @@
 """What names mean while a statement is compiled."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from copy import copy
 from itertools import count

@@ -1,7 +1,5 @@
 """Queries: select lists, set operators, ordering, TOP and FOR XML."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice

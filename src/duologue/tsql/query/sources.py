@@ -1,7 +1,5 @@
 """FROM and WHERE. A compiled source is a generator that puts each of its rows into the frame in turn."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """Writes rows to one table, keeping its defaults, constraints and triggers."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from duologue.core.ddl.queues import MAX_READERS
 from duologue.core.events import on_queue
-from duologue.store.objects import Contract, MessageType, N, Notification, Poison, Priority, Queue, Service
+from duologue.store.objects import Contract, MessageType, Named, Notification, Poison, Priority, Queue, Service
 from duologue.tsql import names, principals, routines
 from duologue.tsql.errors import SqlError, missing, taken
 from duologue.tsql.frame import Frame
@@ -21,17 +21,17 @@ from duologue.tsql.syntax import tree as t
 from duologue.tsql.values.collation import fold
 
 
-def find(editor: Editor, kind: type[N], name: str) -> N | None:
+def find[N: Named](editor: Editor, kind: type[N], name: str) -> N | None:
     return editor.work.broker_catalog(editor.database).find(kind, name)
 
 
-def need(editor: Editor, kind: type[N], name: str, action: str = "find") -> N:
+def need[N: Named](editor: Editor, kind: type[N], name: str, action: str = "find") -> N:
     if (found := find(editor, kind, name)) is None:
         raise missing(kind.noun, name, action)
     return found
 
 
-def opened(context: Context, node: t.Command, kind: type[N]) -> Editor:
+def opened[N: Named](context: Context, node: t.Command, kind: type[N]) -> Editor:
     """An editor, once the object is known to be absent for CREATE and present for anything else."""
     editor, action = Editor(context), node.verb.split()[0].lower()
     if action != "create":

@@ -15,7 +15,7 @@ from duologue.tsql.values.convert import convert
 
 
 class Cursor:
-    def __init__(self, plan: "select.Plan", declarer: Frame) -> None:
+    def __init__(self, plan: select.Plan, declarer: Frame) -> None:
         self.plan = plan
         # Its variables keep the values that they had at DECLARE.
         self.frame = Frame(declarer.session, declarer.module, declarer.firing)

@@ -1,7 +1,7 @@
 """The verbs: BEGIN DIALOG, SEND, RECEIVE, END CONVERSATION and the rest."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from duologue.core import dialogs, receiving
 from duologue.core.message import NVARCHAR
@@ -24,7 +24,6 @@ from duologue.tsql.values import types
 from duologue.tsql.values.collation import fold
 from duologue.tsql.views.queues import QUEUE_COLUMNS, received_row
 
-T = TypeVar("T")
 _NAME = types.nvarchar(256)
 _NULLS = {
     "handle": (8418, "The conversation handle is missing. Specify a conversation handle."),
@@ -60,7 +59,7 @@ def _required(context: Context, node: t.Expr | None, type: types.SqlType, role: 
     return run if isinstance(node, t.Variable | t.Literal) else once
 
 
-def _perform(frame: Frame, verb: Verb[T], handle: object = None) -> T:
+def _perform[T](frame: Frame, verb: Verb[T], handle: object = None) -> T:
     session = frame.session
     session.senders.add(session.database)
     try:
@@ -175,7 +174,7 @@ def _timer(context: Context, node: t.Command) -> Run:
     )
 
 
-def _interruptible(frame: Frame, database: Database, op: Op[T]) -> Op[T]:
+def _interruptible[T](frame: Frame, database: Database, op: Op[T]) -> Op[T]:
     """Pass a verb's effects through, so that `Session.cancel` can end its waits."""
     session = frame.session
     try:
@@ -198,7 +197,7 @@ def _interruptible(frame: Frame, database: Database, op: Op[T]) -> Op[T]:
         session.waiting_on = None
 
 
-def _taker(context: Context, node: t.Command, verb: Callable[..., Op[T]]) -> Callable[..., T]:
+def _taker[T](context: Context, node: t.Command, verb: Callable[..., Op[T]]) -> Callable[..., T]:
     database, queue = names.need(context, node.name)
     if not isinstance(queue, QueueSettings):
         raise invalid(208, f"Invalid object name '{node.name}'. It is not a queue.")

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -17,9 +16,6 @@ from duologue.tsql.storage.objects import Entry, Ownership, Permission, Table
 from duologue.tsql.syntax import tree as t
 from duologue.tsql.values.collation import fold
 
-E = TypeVar("E", bound=Entry)
-T = TypeVar("T")
-
 
 class Editor:
     """Holds the lock on one database's catalog until the transaction ends."""
@@ -33,7 +29,7 @@ class Editor:
             database, work.run(database, lambda session: catalogs.lock(session, database.known))
         )
 
-    def host(self, op: Op[T]) -> T:
+    def host[T](self, op: Op[T]) -> T:
         return self.tx.perform(lambda _: op)
 
     def new_id(self) -> int:
@@ -49,7 +45,7 @@ class Editor:
         self.work.at_end.append(server.note_definition)
         self.work.after_commit.append(self.database.stalled.clear)  # it may have mended an activated procedure
 
-    def add(self, entry: E) -> E:
+    def add[E: Entry](self, entry: E) -> E:
         entry = replace(entry, id=self.new_id())
         self.save([entry])
         return entry
@@ -94,7 +90,9 @@ def creating(context: Context, name: t.Name, space: str = "object") -> tuple[Edi
     return editor, schema
 
 
-def existing(context: Context, name: t.Name, kind: type[E], *, follow: bool = False) -> tuple[Editor, E | None]:
+def existing[E: Entry](
+    context: Context, name: t.Name, kind: type[E], *, follow: bool = False
+) -> tuple[Editor, E | None]:
     editor = Editor(context, names.database_of(context, name))
     found = names.find(context, name, kind.space, follow=follow)
     return editor, found.entry if found and isinstance(found.entry, kind) else None

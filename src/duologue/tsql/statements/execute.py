@@ -48,7 +48,7 @@ def _execute_sql(database: Database, frame: Frame, given: Sequence[Parameter]) -
     text, declarations, *_ = [each.value if isinstance(each.value, str) else "" for each in given[:2]] + [""]
     declared = (_cached if len(declarations) < routines.CACHED_LENGTH else _declared)(declarations)
     if "varchar(1)" in declarations:
-        declared = [*map(_untyped, declared, given[2:]), *declared[len(given) - 2 :]]
+        declared = [*map(_untyped, declared, given[2:], strict=False), *declared[len(given) - 2 :]]
     outputs = routines.run_dynamic(frame, database, text, declared, given[2:])
     return frame.session.error, outputs
 

@@ -1,10 +1,8 @@
 """The table of statements. Each module of this package adds its own."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from duologue.tsql.errors import Unsupported
 from duologue.tsql.frame import Frame, Run
@@ -15,8 +13,6 @@ if TYPE_CHECKING:
 
 Build = Callable[["Context", Any], Run]
 Perform = Callable[["Context", Frame, Any], None]
-B = TypeVar("B", bound=Build)
-P = TypeVar("P", bound=Perform)
 
 
 class Action(NamedTuple):
@@ -50,7 +46,7 @@ def vet(node: t.Command) -> None:
         raise
 
 
-def compiled(*keys: str | type, rowcount: int | None = 0, keeps_error: bool = False) -> Callable[[B], B]:
+def compiled[B: Build](*keys: str | type, rowcount: int | None = 0, keeps_error: bool = False) -> Callable[[B], B]:
     """Declare a statement that is compiled once. It tells its context what it needs permission for."""
 
     def register(build: B) -> B:
@@ -64,7 +60,7 @@ def compiled(*keys: str | type, rowcount: int | None = 0, keeps_error: bool = Fa
     return register
 
 
-def definition(*keys: str | type) -> Callable[[P], P]:
+def definition[P: Perform](*keys: str | type) -> Callable[[P], P]:
     """Declare DDL, which looks at everything afresh each time, and is undone as a whole if it fails."""
 
     def register(perform: P) -> P:

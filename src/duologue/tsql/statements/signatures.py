@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from msgspec.structs import replace
+lazy from cryptography.hazmat.primitives.asymmetric import rsa
 
 from duologue.store.objects import Certificate
 from duologue.tsql import principals
@@ -14,13 +15,10 @@ from duologue.tsql.statements.editing import Editor, existing
 from duologue.tsql.statements.registry import definition
 from duologue.tsql.storage.objects import Endpoint, Module, SigningKey
 from duologue.tsql.syntax import tree as t
+lazy from duologue.core.security import certificates, x509
 
 
 def keyless_certificate(subject: str | None, starts_at: datetime | None, expires_at: datetime | None) -> bytes:
-    from cryptography.hazmat.primitives.asymmetric import rsa  # slow to import
-
-    from duologue.core.security import certificates, x509
-
     start = starts_at.replace(tzinfo=UTC) if starts_at else datetime.now(UTC)
     end = expires_at.replace(tzinfo=UTC) if expires_at else start + certificates.LIFETIME
     key = rsa.generate_private_key(65537, certificates.KEY_BITS)

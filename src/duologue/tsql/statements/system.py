@@ -58,8 +58,8 @@ def _parameters(text: str) -> list[t.Parameter]:
 
 
 def call(
-    frame: Frame, database: Database, name: str, given: Sequence["routines.Parameter"]
-) -> tuple[int, list["routines.Parameter"]]:
+    frame: Frame, database: Database, name: str, given: Sequence[routines.Parameter]
+) -> tuple[int, list[routines.Parameter]]:
     text, body = PROCEDURES[name]
     if body is None:
         return 0, []

@@ -61,7 +61,7 @@ def _create(context: Context, frame: Frame, node: t.Command) -> None:
     create(context, node.name, node.clauses["definition"])
 
 
-def select_into(context: Context, name: t.Name, items: Sequence[t.Item], plan: "select.Plan", text: str) -> Run:
+def select_into(context: Context, name: t.Name, items: Sequence[t.Item], plan: select.Plan, text: str) -> Run:
     columns = renamed(plan.columns, (), name.name)
     node = t.TableDefinition([t.ColumnDefinition(column.name, column.type, True) for column in columns], [])
     for column, origin in zip(node.columns, plan.origins, strict=False):

@@ -24,6 +24,8 @@ from duologue.tsql.access.rights import Rights, Securable
 from duologue.tsql.errors import SqlError
 from duologue.tsql.statements.editing import Editor
 from duologue.tsql.storage.objects import Endpoint, Option, Ownership, SigningKey, User
+lazy from duologue.core.security import vault
+lazy from duologue.node.network import pairing, tls
 
 _APPLIED = "send grants"
 _LOGIN, _ACCOUNT = "login.", "login.windows"
@@ -94,9 +96,6 @@ def _peers(editor: Editor, broker: BrokerCatalog, endpoint: Endpoint) -> dict[st
 
 def apply_endpoint(editor: Editor, *, is_changed: bool = False) -> None:
     """`editor` is master's. The transport's settings are in msdb, which in an instance commits on its own."""
-    from duologue.core.security import vault  # certificates are slow to import
-    from duologue.node.network import tls
-
     broker, msdb = editor.work.broker_catalog(editor.database), editor.context.session.server.msdb
     endpoint = next(iter(editor.catalog.all(Endpoint)), None)
     own, peers = None, {}
@@ -124,8 +123,6 @@ def _managed(home: BrokerCatalog) -> list[Peer]:
 
 
 def _apply(session: Session, endpoint: Endpoint | None, own: Credential | None, peers: dict[str, bytes]) -> Op[None]:
-    from duologue.node.network import pairing
-
     home = yield from changes.begin(session)
     managed, current = _managed(home), (yield from credentials.find(OWN))
     if own is not None and (current is None or current.certificate != own.certificate):

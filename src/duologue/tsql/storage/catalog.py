@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -11,7 +11,6 @@ from duologue.store import catalog as broker_tables
 from duologue.store.effects import Op, Sql
 from duologue.tsql.storage.objects import Entry, Module, Stored, key_of
 
-E = TypeVar("E", bound=Entry)
 _decode = msgspec.json.Decoder(Stored).decode
 
 
@@ -22,14 +21,14 @@ class Catalog:
         self.compiled: dict[object, Any] = {}
         """What has been worked out from this version, and goes with it."""
 
-    def all(self, kind: type[E]) -> list[E]:
+    def all[E: Entry](self, kind: type[E]) -> list[E]:
         return sorted((entry for entry in self.entries.values() if type(entry) is kind), key=lambda entry: entry.id)
 
-    def find(self, kind: type[E], name: str, schema: str = "") -> E | None:
+    def find[E: Entry](self, kind: type[E], name: str, schema: str = "") -> E | None:
         entry = self.entries.get(key_of(kind.space, schema, name))
         return entry if isinstance(entry, kind) else None
 
-    def by_id(self, kind: type[E], id: int | None) -> E | None:
+    def by_id[E: Entry](self, kind: type[E], id: int | None) -> E | None:
         return next((entry for entry in self.entries.values() if entry.id == id and isinstance(entry, kind)), None)
 
     def triggers(self, table_id: int) -> list[Module]:

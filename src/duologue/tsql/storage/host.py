@@ -4,8 +4,6 @@ Only column names that we chose, comparisons and bound parameters reach the host
 evaluated here, which is why both stores give the same answer and a script cannot call the host's functions.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import product

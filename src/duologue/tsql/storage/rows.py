@@ -1,7 +1,5 @@
 """What a query asks of a table, and the tables that live in memory."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import partial

@@ -1,14 +1,12 @@
 """Batches, control flow, and the choice of statement."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from duologue.tsql.errors import SqlError, Unsupported
 from duologue.tsql.syntax import tree as t
 from duologue.tsql.syntax.modules import MODULES, Modules
 from duologue.tsql.syntax.tokens import STARTERS, words
 
-T = TypeVar("T")
 _LACKING = words("BULK DBCC READTEXT RESTORE SETUSER SHUTDOWN UPDATETEXT WRITETEXT ADD")
 _ANNOUNCED = words("CREATE ALTER DROP GRANT DENY REVOKE ADD SELECT WITH")
 _TUNING = words("FREEPROCCACHE DROPCLEANBUFFERS FREESYSTEMCACHE SHRINKFILE SHRINKDATABASE UPDATEUSAGE DBREINDEX")
@@ -28,7 +26,7 @@ class Parser(Modules):
         self._jumps: list[t.Jump] = []
         self._first = next(n for n, token in enumerate(self.tokens) if token.key != ";")
 
-    def whole(self, read: Callable[["Parser"], T]) -> T:
+    def whole[T](self, read: Callable[[Parser], T]) -> T:
         try:
             found = read(self)
         except SqlError as error:

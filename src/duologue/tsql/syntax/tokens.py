@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from duologue.tsql.errors import SqlError, Unsupported
 from duologue.tsql.syntax import tree
 from duologue.tsql.syntax.lexer import Token, quotable, syntax_error, tokenize
 from duologue.tsql.values import types
 
-T = TypeVar("T")
 MAX_NESTING = 64
 
 
@@ -119,13 +118,13 @@ class Tokens:
         self.depth -= 1
         self.expect(")")
 
-    def listed(self, item: Callable[[], T]) -> list[T]:
+    def listed[T](self, item: Callable[[], T]) -> list[T]:
         items = [item()]
         while self.accept(","):
             items.append(item())
         return items
 
-    def bracketed(self, item: Callable[[], T]) -> list[T]:
+    def bracketed[T](self, item: Callable[[], T]) -> list[T]:
         with self.parentheses():
             return self.listed(item)
 

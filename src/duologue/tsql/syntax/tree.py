@@ -1,7 +1,5 @@
 """The syntax tree. Variables' names are in lower case; every other name is as it was written."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

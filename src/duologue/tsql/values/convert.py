@@ -9,7 +9,7 @@ from collections.abc import Callable
 from datetime import timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal, InvalidOperation
 from functools import lru_cache, partial
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 from uuid import UUID
 
 from duologue.tsql.errors import SqlError, Unsupported, fatal, invalid
@@ -17,8 +17,8 @@ from duologue.tsql.values import dates
 from duologue.tsql.values.types import MAX, RANGES, SIZES, SqlType, Variant, overflow
 from duologue.tsql.xml import nodes
 
-Converter: TypeAlias = Callable[[Any], Any]
-Mode: TypeAlias = Literal["cast", "assign", "store"]
+type Converter = Callable[[Any], Any]
+type Mode = Literal["cast", "assign", "store"]
 """Explicit; implicit; or into a column, where text that does not fit is an error."""
 
 EXACT = Context(prec=80, rounding=ROUND_HALF_UP)

@@ -64,11 +64,11 @@ def parse(text: str, target: SqlType, style: int | None = None) -> datetime:
             clock = timedelta(hours=hour, minutes=int(minutes or 0), seconds=int(seconds or 0), microseconds=micro)
             zone = offset and parse_zone(offset)
         year, month, day = _day(text, style)
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         raise fatal(241, "Conversion failed when converting date and/or time from character string.") from None
     try:
         return datetime(year, month, day, tzinfo=zone or None) + clock
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         if target.name.endswith("datetime"):
             raise out_of_range("varchar", target) from None
         raise fatal(241, "Conversion failed when converting date and/or time from character string.") from None

@@ -12,13 +12,13 @@
 """
 
 from functools import reduce
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
 from duologue.tsql.errors import SqlError, invalid
 
-Family: TypeAlias = Literal[
+type Family = Literal[
     "null", "bit", "integer", "exact", "float", "text", "binary", "moment", "guid", "xml", "node", "variant"
 ]
 MAX = -1

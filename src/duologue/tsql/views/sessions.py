@@ -1,7 +1,5 @@
 """The views of this process's sessions and requests. A column whose fact is not kept is NULL."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 from collections.abc import Iterator

@@ -26,7 +26,7 @@ _PROBLEMS |= {27: (9459, "undeclared prefix"), 11: (9448, "well formed check: un
 class Node:
     __slots__ = ("attributes", "children", "declared", "kind", "name", "order", "parent", "prefix", "text", "uri")
 
-    def __init__(self, kind: str, parent: "Node | None" = None, name: str = "", text: str = "", order: int = 0) -> None:
+    def __init__(self, kind: str, parent: Node | None = None, name: str = "", text: str = "", order: int = 0) -> None:
         self.kind = kind  # document, element, attribute, text, comment or processing-instruction
         self.parent = parent
         self.text = text
@@ -41,7 +41,7 @@ class Node:
     def qualified(self) -> str:
         return f"{self.prefix}:{self.name}" if self.prefix else self.name
 
-    def descendants(self) -> Iterator["Node"]:
+    def descendants(self) -> Iterator[Node]:
         pending = self.children[::-1]
         while pending:
             yield (node := pending.pop())
