@@ -45,7 +45,7 @@ class Remote:
             if not self._pipe.poll(self._timeout):
                 raise ContenderError(f"{self._child.output[-2000:]}\nno result within {self._timeout:g} s")
             answer = self._pipe.recv()
-        except (EOFError, ConnectionError):
+        except EOFError, ConnectionError:
             raise ContenderError(f"{self._child.output[-2000:]}\nits process died") from None
         if isinstance(answer, str):
             raise ContenderError(f"{self._child.output[-2000:]}\n{answer}")

@@ -48,7 +48,7 @@ def judge(workload: Workload, figures: dict, errors: dict[str, str], seconds: fl
         if {target.of, *target.peers} <= set(figures):
             try:
                 comparisons.append(compare(target, figures))
-            except (KeyError, ZeroDivisionError):
+            except KeyError, ZeroDivisionError:
                 errors = errors | {target.of: f"a figure in {target.unit!r} is missing or zero: {figures}"}
     return Result(workload.id, workload.title, workload.store, workload.suite, seconds, figures, comparisons, errors)
 
