@@ -1,6 +1,7 @@
-"""PgQueuer, as its tuning guide has it: asyncpg on uvloop, a direct connection for the worker, its autovacuum settings.
+"""PgQueuer, as its tuning guide has it: asyncpg on uvloop, with its autovacuum settings.
 
-Its tables stay "durable", the default: the guide warns that the faster levels can lose jobs in a crash.
+Its durability is "balanced". The table of jobs is logged, so a commit is as safe as ours; a crash loses only its
+history and statistics, which we do not keep.
 """
 
 import asyncio
@@ -27,14 +28,22 @@ async def _connect(url):
     return connection, Queries.from_asyncpg_connection(connection)
 
 
+async def _pool(url):
+    import asyncpg
+
+    return await asyncpg.create_pool(url, min_size=3, max_size=3)  # to listen, to fetch and to record
+
+
 class PgQueuer(Queue):
     def __init__(self, trial):
+        from pgqueuer.domain.settings import Durability
+
         super().__init__(trial)
         self.ledger.ordered = False
         self.url = trial.database()
         self.loop = event_loop()
         self._connection, self._queries = self.loop.run(_connect(self.url))
-        self.loop.run(self._queries.install())
+        self.loop.run(self._queries.install(durability=Durability.balanced))
         self.loop.run(self._queries.optimize_autovacuum())
 
     def post(self):
@@ -57,11 +66,11 @@ class PgQueuer(Queue):
         yield [partial(queries.enqueue, "work") for _, queries in pairs]
         await asyncio.gather(*(connection.close() for connection, _ in pairs))
 
-    async def work(self, tally, **options):
+    async def work(self, tally, pool=None, **options):
         """Run a worker until the tally is full. Its jobs are unordered, and write no application row."""
-        from pgqueuer import QueueManager
+        from pgqueuer import Queries, QueueManager
 
-        manager = QueueManager(self._queries)
+        manager = QueueManager(Queries.from_asyncpg_pool(pool) if pool else self._queries)
 
         @manager.entrypoint("work")
         async def handle(job):
@@ -69,16 +78,20 @@ class PgQueuer(Queue):
             if tally.is_done:
                 manager.shutdown.set()
 
-        await manager.run(**options)
+        # 0 lifts its cap on running jobs, which adds to every fetch and stalls a worker that reaches it.
+        await manager.run(max_concurrent_tasks=0, **options)
 
 
 def handlers(count, trial):
+    """On a pool it fetches while it records finished jobs. It is faster with batches of 1,000 than with our 100."""
     tally = Tally(trial.ledger)
     with PgQueuer(trial) as queue:
+        pool = queue.loop.run(_pool(queue.url))
         for _ in trial.rounds():
             queue.top_up(tally.expect(trial.round_size(count, 300)))
-            queue.loop.run(queue.work(tally, batch_size=100))
+            queue.loop.run(queue.work(tally, pool, batch_size=1000))
             yield tally.rate()
+        queue.loop.run(pool.close())
 
 
 @cache
