@@ -88,6 +88,26 @@ def test_nothing_commits_once_sqlite_has_rolled_back(broker, sessions, sql):
     assert "TransactionError" in broker.parked()[0].error
 
 
+@pytest.mark.parametrize("store", ["sqlite"])
+@pytest.mark.filterwarnings("ignore:.*stmt_dealloc")  # sqlite3 reports the interrupted statement as it closes
+def test_a_node_stops_while_its_handler_is_in_an_endless_statement(broker, sessions, sql, wait_until):
+    is_running, threads = threading.Event(), []
+    endless = "WITH RECURSIVE up(n) AS (SELECT announce() UNION ALL SELECT n + 1 FROM up) SELECT max(n) FROM up"
+
+    @broker.handler("billing", session=sessions)
+    def bill(tx, message):
+        threads.append(threading.current_thread())
+        tx.session.execute(text("INSERT INTO invoices VALUES (1)"))
+        tx.connection.create_function("announce", 0, is_running.set)
+        tx.session.execute(text(endless))
+
+    broker.post("billing")
+    with broker.running(grace=0):
+        assert is_running.wait(30)
+    wait_until(lambda: not threads[0].is_alive())
+    assert (sql("SELECT * FROM invoices"), len(broker.peek("billing"))) == ([], 1)
+
+
 def test_a_thinking_handler_holds_up_no_sender_and_is_cut_off_at_shutdown(broker, sessions, sql, wait_until):
     thinking, write, written, go = (threading.Event() for _ in range(4))
     seen = []

@@ -97,9 +97,16 @@ class HostedTransaction(OwnTransaction):
             # After some errors SQLite rolls back by itself, and later statements would commit without their message.
             self._host.watch(self._check_link)
 
-    def _check(self) -> None:
+    def _check_lost(self) -> None:
         if self._is_lost:
             raise Unavailable("this transaction's connection was closed at shutdown")
+
+    def _check_link(self) -> None:
+        self._check_lost()
+        super()._check_link()
+
+    def _check(self) -> None:
+        self._check_lost()
         if self._is_open and not self._is_over:
             self._host.check()
         # PostgreSQL's drivers begin with the first statement, and admission may have needed none.

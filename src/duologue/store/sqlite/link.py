@@ -74,7 +74,7 @@ class Sqlite3Link(Link):
     def _sever(self) -> None:
         """Wait for the other thread's statement, refuse writes from now on, and roll back.
 
-        Closing would free memory that the other thread may be using, and `set_authorizer` would wait holding the GIL.
+        Closing would free memory that the other thread may be using.
         """
         # Not at once: while a cursor is half read, an interrupt stops every later statement, even ROLLBACK.
         impatience = threading.Timer(_SEVER_SECONDS, self._interrupt)
@@ -90,6 +90,9 @@ class Sqlite3Link(Link):
             self.connection.interrupt()
 
     def _roll_back_for_good(self) -> bool:
+        # On a busy connection most calls wait holding the GIL, so nothing could interrupt. This one lets go of it.
+        with contextlib.suppress(sqlite3.Error):
+            self.connection.blobopen("", "", 0, readonly=True)
         try:
             sqlite3.Cursor(self.connection).execute("PRAGMA query_only = ON")
             sqlite3.Connection.rollback(self.connection)
@@ -104,6 +107,8 @@ class _Cursor(sqlite3.Cursor):
     connection: _Connection
 
     def _check(self) -> None:
+        if self.connection.is_severed:
+            raise TransactionError("the node was stopped, and has rolled back the work on tx.connection")
         if self.connection.is_guarded and not self.connection.in_transaction:
             raise TransactionError("the transaction of tx.connection has ended, or an error has rolled it back")
 
@@ -125,7 +130,7 @@ class _Connection(Guarded, sqlite3.Connection):
 
     cursors: weakref.WeakSet[sqlite3.Cursor]
     timeout: float
-    has_busy_handler = False
+    has_busy_handler = is_severed = False
 
     def cursor(self, factory: Any = _Cursor) -> Any:
         if not (self.in_transaction or self.has_busy_handler):  # the application will take the write lock itself
@@ -238,8 +243,7 @@ class SqliteLink(Sqlite3Link, OwnLink):
             with self.running:
                 self._sever()
 
-        # The guard stays: an interrupted write rolls back, and the next could commit before writes are refused.
-        self.is_lost = True
+        self.is_lost = self.connection.is_severed = True
         # On a thread, because no interrupt ends a statement's wait for the write lock.
         severing = threading.Thread(target=unless_closing, name="duologue-sever", daemon=True)
         severing.start()
@@ -247,7 +251,7 @@ class SqliteLink(Sqlite3Link, OwnLink):
 
     def close(self) -> None:
         if self not in inherited:
-            # It closes all the same, but newer Pythons then report a statement that `sever` interrupted.
+            # It closes all the same, but then reports a statement that `sever` interrupted.
             with self.running, contextlib.suppress(sqlite3.InternalError):
                 self.connection.close()
 
