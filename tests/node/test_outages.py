@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import signal
+import sqlite3
 import threading
 
 import pytest
@@ -22,11 +23,11 @@ def run_out_of_space(tx, store):
     if store == "postgres":
         tx.execute("DO $$ BEGIN RAISE disk_full; END $$")
     tx.execute("PRAGMA max_page_count = 1")
-    connection = tx.connection
+    unguarded = sqlite3.Cursor(tx.connection)
     try:
         tx.execute("INSERT INTO effects VALUES (zeroblob(1000000))")
     finally:
-        connection.execute("PRAGMA max_page_count = 1000000")
+        unguarded.execute("PRAGMA max_page_count = 1000000")
 
 
 @pytest.mark.parametrize("atomic", [True, False])
