@@ -27,7 +27,7 @@ def run_out_of_space(tx, store):
     try:
         tx.execute("INSERT INTO effects VALUES (zeroblob(1000000))")
     finally:
-        unguarded.execute("PRAGMA max_page_count = 1000000")
+        unguarded.execute("PRAGMA max_page_count = 1000000").close()
 
 
 @pytest.mark.parametrize("atomic", [True, False])
