@@ -29,6 +29,10 @@ class Foreign(ABC):
     def is_blameless(self, error: BaseException) -> bool:
         """Whether the driver's error says only that the transaction was unlucky."""
 
+    def can_pipeline(self, many: Many) -> bool:
+        """Whether to use the driver's `executemany`, which prepares its statement."""
+        return len(many.rows) > 1 and not self.is_pooled
+
     def backend_pid(self) -> int | None:
         """The server process that the connection was greeted by."""
         return None

@@ -57,11 +57,11 @@ class Psycopg3Link(_Psycopg, CallerLink):
         return cursor.fetchall() if cursor.pgresult and cursor.pgresult.nfields else ()
 
     def many(self, many: Many) -> None:
-        if self.is_pooled or len(many.rows) == 1:  # executemany prepares its statement
+        if self.can_pipeline(many):
+            self._cursor.executemany(many.text.encode(), many.rows)
+        else:
             for row in many.rows:
                 self.fetch(Sql(many.text, row))
-        else:
-            self._cursor.executemany(many.text.encode(), many.rows)
 
     def execute(self, sql: Any, params: Any) -> Any:
         return self.connection.execute(sql, params)
@@ -76,6 +76,12 @@ class AsyncPsycopg3Link(_Psycopg, AsyncLink):
         cursor, prepare = self._cursor, sql.prepare and not self.is_pooled
         await cursor.execute(sql.text.encode(), sql.params or None, prepare=prepare, binary=bool(sql.params))
         return await cursor.fetchall() if cursor.pgresult and cursor.pgresult.nfields else ()
+
+    async def many(self, many: Many) -> None:
+        if self.can_pipeline(many):
+            await self._cursor.executemany(many.text.encode(), many.rows)
+        else:
+            await super().many(many)
 
     async def execute(self, sql: Any, params: Any) -> Any:
         return await self.connection.execute(sql, params)
@@ -147,6 +153,15 @@ class AsyncpgLink(AsyncLink):
             records = await (await self.connection.prepare(sql.text, name="")).fetch(*sql.params)
         return list(map(tuple, records))
 
+    async def many(self, many: Many) -> None:
+        if self.can_pipeline(many):
+            await self._pipeline(many)
+        else:
+            await super().many(many)
+
+    async def _pipeline(self, many: Many) -> None:
+        await self.connection.executemany(many.text, many.rows)
+
     async def execute(self, sql: Any, params: Any) -> Any:
         return await self.connection.fetch(sql, *(params or ()))
 
@@ -166,3 +181,6 @@ class AlchemyAsyncpgLink(AsyncpgLink):
             return await super().fetch(sql)
         result = await self._orm.exec_driver_sql(sql.text, tuple(sql.params))
         return list(map(tuple, result)) if result.returns_rows else ()
+
+    async def _pipeline(self, many: Many) -> None:
+        await self._orm.exec_driver_sql(many.text, list(map(tuple, many.rows)))
