@@ -1,5 +1,6 @@
 """Finds the command, runs it, and turns its failure into one line and an exit status."""
 
+import gc
 import importlib
 import os
 import pkgutil
@@ -59,11 +60,14 @@ def _root(
         print(context.get_help())
 
 
-def run(arguments: Sequence[str]) -> int:
+def _group() -> TyperGroup:
+    return typer.main.get_group(_typer(cls=_Commands, callback=_root, invoke_without_command=True))
+
+
+def run(arguments: Sequence[str], group: TyperGroup | None = None) -> int:
     """Run a command line and return its exit status."""
-    app = _typer(cls=_Commands, callback=_root, invoke_without_command=True)
     try:
-        status = typer.main.get_group(app).main(list(arguments), "duologue", standalone_mode=False)
+        status = (group or _group()).main(list(arguments), "duologue", standalone_mode=False)
         sys.stdout.flush()
     except typer.TyperException as error:
         context = getattr(error, "ctx", None)
@@ -85,7 +89,9 @@ def main() -> NoReturn:
     if sys.stdout is None:  # printing would do nothing, and `receive` would take that for success
         sys.exit("Error: standard output is closed; to discard it, redirect it to /dev/null")
     output.configure()
-    status = run(sys.argv[1:])
+    group = _group()
+    gc.freeze()  # the libraries loaded so far stay for good, and collecting them would slow every exit
+    status = run(sys.argv[1:], group)
     try:
         sys.stdout.flush()
     except OSError:
