@@ -42,3 +42,15 @@ def test_a_transaction_that_is_never_ended_says_so(broker, undone):
 def test_a_bare_decorator_is_asked_for_its_queue(sqlite_url, kind):
     with pytest.raises(duologue.InvalidArgument, match="needs the name of its queue"):
         kind(sqlite_url).handler(asyncio.sleep)
+
+
+def test_a_handler_may_be_annotated_with_names_that_only_a_type_checker_imports(broker):
+    seen = []
+
+    @broker.handler("work")
+    def handle(tx: Transaction, message: Message):  # noqa: F821
+        seen.append(message.text)
+
+    broker.post("work", "done")
+    broker.run(until_idle=True)
+    assert seen == ["done"]

@@ -51,3 +51,13 @@ def test_a_missing_driver_names_its_install_command(spawn):
                 print(error)
     """
     assert spawn(program).finish().count('pip install ".[postgres]"') == 2
+
+
+def test_a_command_that_lacks_its_extra_prints_only_the_remedy(spawn):
+    program = """
+        import sys
+        sys.modules["starlette"] = None
+        from duologue.cli import app
+        assert app.run(["console", "--db", "shop.db"]) == 1
+    """
+    assert spawn(program).finish().strip().endswith('pip install ".[console]"')

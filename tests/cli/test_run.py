@@ -90,6 +90,7 @@ def test_a_bare_node_delivers_delayed_posts(run, billing, wait_until):
         ("", ["shpo.py"], "there is no file shpo.py"),
         ("", ["a/b"], "not a module or a .py file"),
         ("\nimport missing", ["shop"], r"cannot import shop: .*'missing' \(at .*shop.py, line 2\)"),
+        ("lazy from missing import broker", ["shop"], "cannot import shop:broker: .*'missing'"),
         ("def f(:", ["shop.py"], r"SyntaxError: .*shop.py, line 1"),
         ("raise SystemExit(0)", ["shop"], "cannot import shop: SystemExit"),
         (HEAD, ["shop:app"], "nothing named 'app'; try shop:broker"),

@@ -15,7 +15,7 @@ from typer.core import TyperGroup
 from duologue import __version__
 from duologue.cli import commands, output
 from duologue.cli.options import Db
-from duologue.errors import Error
+from duologue.errors import Error, MissingExtra
 
 
 def _typer(**options: Any) -> typer.Typer:
@@ -76,6 +76,9 @@ def run(arguments: Sequence[str], group: TyperGroup | None = None) -> int:
         output.error(message + (f" (see `{context.command_path} --help`)" if context else ""))
         return error.exit_code
     except BrokenPipeError:
+        return 1
+    except MissingExtra as error:  # its notes are Python's, about the lazy import
+        output.error(str(error))
         return 1
     except (Error, OSError) as error:
         output.error("; ".join([str(error), *getattr(error, "__notes__", [])]))

@@ -24,6 +24,8 @@ def load(target: str) -> Broker:
             f"try {' or '.join(brokers)}" if brokers else 'it needs a line such as broker = duologue.Broker("a.db")'
         )
         raise NotFound(f"{place} has nothing named {name!r}; {remedy}") from None
+    except (Exception, SystemExit) as error:  # the name was imported lazily
+        raise _failed_import(f"{place}:{name}", error) from error
     if (broker := _as_broker(found)) is None:
         raise InvalidArgument(f"{place}:{name} is a {type(found).__name__}, not a duologue.Broker")
     return broker
@@ -66,7 +68,11 @@ def _import(name: str, folder: Path) -> ModuleType:
         if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
             remedy = "name a database with --db" if Path(name).is_file() else "check the name and the current folder"
             raise NotFound(f"there is no module {name!r} in {folder} or on Python's path; {remedy}") from None
-        raise InvalidArgument(f"cannot import {name}: {type(error).__name__}: {error}{_origin(error)}") from error
+        raise _failed_import(name, error) from error
+
+
+def _failed_import(name: str, error: BaseException) -> InvalidArgument:
+    return InvalidArgument(f"cannot import {name}: {type(error).__name__}: {error}{_origin(error)}")
 
 
 def _origin(error: BaseException) -> str:

@@ -3,6 +3,7 @@
 import inspect
 import traceback
 from abc import ABC, abstractmethod
+from annotationlib import Format
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -61,7 +62,8 @@ class Handler:
         """Refuse a function that could only fail, or that would return without having run."""
         what = f"the handler {self.name} of queue {self.queue!r}"
         try:
-            inspect.signature(self.function).bind("tx", "message")
+            # Its annotations may name what only a type checker imports.
+            inspect.signature(self.function, annotation_format=Format.FORWARDREF).bind("tx", "message")
         except (TypeError, ValueError) as error:
             raise InvalidArgument(f"{what} must take two arguments, (tx, message): {error}") from None
         if inspect.iscoroutinefunction(self.function) or inspect.isasyncgenfunction(self.function):

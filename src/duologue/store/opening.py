@@ -37,7 +37,6 @@ def check(url: object) -> str:
 
 
 def open_database(url: str, timeout: float) -> Database:
-    # Imported here, so that a program loads only the driver that it uses.
     if not is_postgres(url):
         return SqliteDatabase(url, timeout)
     try:

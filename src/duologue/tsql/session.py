@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 from uuid import UUID
 
 from duologue.errors import Error
@@ -26,11 +26,8 @@ from duologue.tsql.syntax.tree import Name
 from duologue.tsql.transactions import Work
 from duologue.tsql.values.collation import fold
 from duologue.tsql.values.types import NTEXT, VARIANT
-
-if TYPE_CHECKING:
-    from duologue.tsql.access.rights import Standing
-    from duologue.tsql.server import Server
-
+lazy from duologue.tsql.access.rights import Standing
+lazy from duologue.tsql.server import Server
 
 KILL_SECONDS = 0.01
 
