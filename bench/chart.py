@@ -30,13 +30,14 @@ def svg(report: Report) -> str:
         for row in result.comparisons
         if row.beside
     ]
-    powers = [math.log2(value) for *_, values in bars for value in values]
+    # One stalled round must not squeeze every bar, so a range may run off the end.
+    powers = [math.log2(value) for *_, (ratio, _, _, target) in bars for value in (ratio, target)]
     first, last = math.floor(min([-1, *powers])), math.ceil(max([1, *powers]))
     left = round(24 + LETTER * max((len(label) for label, *_ in bars), default=0))
     width, bottom = left + PLOT + RIGHT, TOP + ROW * len(bars)
 
     def x(value: float) -> float:
-        return round(left + (math.log2(value) - first) / (last - first) * PLOT, 1)
+        return round(left + (min(max(math.log2(value), first), last) - first) / (last - first) * PLOT, 1)
 
     def line(x1: float, y1: float, x2: float, y2: float, colour: str = INK, thickness: int = 1) -> str:
         return f'<path d="M{x1} {y1}L{x2} {y2}" stroke="{colour}" stroke-width="{thickness}"/>'
